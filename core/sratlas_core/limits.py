@@ -1,0 +1,26 @@
+"""Limits on one call, set above what GP users bring."""
+
+from dataclasses import dataclass
+
+from sratlas_core.errors import LimitError
+
+
+@dataclass(frozen=True)
+class Limit:
+    what: str
+    most: int
+
+    def check(self, count: int) -> None:
+        if count > self.most:
+            raise LimitError(f"too many {self.what}: {count:,}, and the limit is {self.most:,}")
+
+
+TREES = Limit("trees in one call", 2_000_000)
+TREE_NODES = Limit("nodes in one tree", 200_000)
+MATRIX_TREES = Limit("trees for a distance matrix", 30_000)
+ROWS = Limit("rows", 10_000_000)
+COLUMNS = Limit("columns", 100_000)
+NEIGHBOURS = Limit("matches per query (k)", 1_000)
+MATCHES = Limit("matches in one call (queries times k)", 20_000_000)
+SEEDS = Limit("seeds", 200_000)
+REQUEST_BYTES = Limit("bytes in one request", 2**31)

@@ -1,0 +1,123 @@
+"""Vectors of eight float32 lanes inside kernels, where numba would not vectorise unaided.
+
+These are LLVM's portable vectors, so they compile on any processor. Loads and stores index an
+array's memory as if it were flat, and check nothing.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+from sratlas_core.phenotype import LANES
+
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INT = ir.IntType(32)
+
+
+class _Vector(types.Type):  # type: ignore[misc]
+    pass
+
+
+_VECTOR = _Vector("float32x8")
+register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+
+
+def _call(builder: Any, name: str, result: Any, arguments: Any, **flags: Any) -> Any:
+    shape = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.v{LANES}f32")
+    return builder.call(function, arguments, **flags)
+
+
+def _lanewise(name: str) -> Callable[..., Any]:
+    return lambda context, builder, signature, arguments: _call(builder, name, _FLOATS, arguments)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.gep(data, [arguments[1]])
+
+
+def _spread(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(_FLOATS(ir.Undefined), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)(None))
+
+
+def _load(typing: Any, array: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, *call: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, *call), _FLOATS.as_pointer())
+        return builder.load(address, align=4)
+
+    return _VECTOR(array, types.intp), emit
+
+
+def _load_one(typing: Any, array: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, *call: Any) -> Any:
+        return _spread(builder, builder.load(_address(context, builder, *call)))
+
+    return _VECTOR(array, types.intp), emit
+
+
+def _store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments)
+        builder.store(arguments[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+
+    return types.void(array, types.intp, _VECTOR), emit
+
+
+def _splat(typing: Any, value: Any) -> Any:
+    return _VECTOR(types.float32), lambda _, builder, __, values: _spread(builder, values[0])
+
+
+def _fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    return _VECTOR(a, b, c), _lanewise("fmuladd")
+
+
+def _add(typing: Any, a: Any, b: Any) -> Any:
+    return _VECTOR(a, b), lambda _, builder, __, values: builder.fadd(*values)
+
+
+def _absolute(typing: Any, a: Any) -> Any:
+    return _VECTOR(a), _lanewise("fabs")
+
+
+def _total(typing: Any, a: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        arguments = [ir.FloatType()(-0.0), values[0]]
+        return _call(builder, "vector.reduce.fadd", ir.FloatType(), arguments, fastmath=["reassoc"])
+
+    return types.float32(a), emit
+
+
+def _at_least(typing: Any, a: Any, b: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered(">=", *values), ir.IntType(LANES))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(a, b), emit
+
+
+def _lowest_bit(typing: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(
+        values[0], cgutils.true_bit
+    )
+
+
+load = intrinsic(_load)
+"""`load(array, at)`: eight consecutive floats."""
+load_one = intrinsic(_load_one)
+"""`load_one(array, at)`: one float, in every lane."""
+store = intrinsic(_store)
+splat = intrinsic(_splat)
+fma = intrinsic(_fma)
+"""`fma(a, b, c)`: a*b + c."""
+add = intrinsic(_add)
+absolute = intrinsic(_absolute)
+total = intrinsic(_total)
+at_least = intrinsic(_at_least)
+"""`at_least(a, b)`: an integer with one bit set for each lane in which a >= b."""
+lowest_bit = intrinsic(_lowest_bit)

@@ -1,0 +1,63 @@
+"""Running kernels on all cores, and stopping a call that is no longer wanted."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+
+import numba
+
+from sratlas_core.errors import DeadlineError
+
+THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+
+_wanted: ContextVar[Callable[[], bool]] = ContextVar("wanted", default=lambda: True)
+
+
+@contextmanager
+def only_while(wanted: Callable[[], bool]) -> Iterator[None]:
+    """Make `parallel` raise `DeadlineError` in this block once `wanted()` is false."""
+    token = _wanted.set(wanted)
+    try:
+        yield
+    finally:
+        _wanted.reset(token)
+
+
+def parallel(work: Callable[[int, int], object], count: int, grain: int) -> None:
+    """Call `work(start, stop)` on pieces of `range(count)`, of `grain` items each.
+
+    The caller takes pieces too, so a call moves on even while others occupy the whole pool.
+    """
+    wanted = _wanted.get()
+    grain = max(1, int(grain))
+    starts = iter(range(0, count, grain))
+
+    def drain() -> None:
+        try:
+            for start in starts:
+                if not wanted():
+                    raise DeadlineError("the call was cancelled or ran past its deadline")
+                work(start, min(start + grain, count))
+        finally:
+            for _ in starts:  # after a failure, leave nothing for the other threads
+                pass
+
+    helpers = [_pool().submit(drain) for _ in range(min(THREADS, -(-count // grain)) - 1)]
+    try:
+        drain()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(1, THREADS - 1), thread_name_prefix="sratlas")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork

@@ -1,0 +1,219 @@
+"""Batches of expression trees as flat arrays."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sratlas_core import limits
+from sratlas_core.arrays import F64, I32, I64, Array, Ragged, offsets_of, plain, spans
+from sratlas_core.errors import InputError
+from sratlas_core.operators import OPERATORS, Operator
+
+T = TypeVar("T")
+
+
+class Kind(IntEnum):
+    CONSTANT = 1
+    VARIABLE = 2
+    OPERATOR = 3
+    OPAQUE = 4
+    """A function or terminal of unknown meaning: it has distances, but no values."""
+
+
+class Symbol(NamedTuple):
+    """The label of a node."""
+
+    kind: Kind
+    name: str = ""
+    arity: int = 0
+    column: int = 0
+
+    @property
+    def operator(self) -> Operator | None:
+        """The row of the operator table that gives it its meaning, if any."""
+        row = OPERATORS.get(self.name) if self.kind == Kind.OPERATOR else None
+        return row if row and row.accepts(self.arity) else None
+
+
+CONSTANT = Symbol(Kind.CONSTANT)
+
+Node = tuple[Symbol, float]
+"""A label with a constant's value, a variable's weight, or 1."""
+
+
+def variable(column: int) -> Symbol:
+    return Symbol(Kind.VARIABLE, column=column)
+
+
+def operator(name: str, arity: int | None = None) -> Symbol:
+    return Symbol(Kind.OPERATOR, name, OPERATORS[name].arity if arity is None else arity)
+
+
+def fold(prefix: Sequence[Node], visit: Callable[[Symbol, float, list[T]], T]) -> T:
+    """Call `visit(symbol, value, results of the children)` bottom-up, without recursion."""
+    stack: list[T] = []
+    for symbol, value in reversed(prefix):
+        stack.append(visit(symbol, value, [stack.pop() for _ in range(symbol.arity)]))
+    return stack[0]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trees:
+    """Trees in prefix order: read backwards, children come before their parents.
+
+    Kernels trust these arrays, so those from outside enter through `from_arrays`. A tree that
+    could not be read has no nodes, and its cause in `errors`.
+    """
+
+    symbols: tuple[Symbol, ...]
+    nodes: I32
+    """Each node's index in `symbols`."""
+    values: F64
+    """Each node's constant or weight; 1 for the others."""
+    offsets: I64
+    errors: Mapping[int, str] = field(default_factory=dict)
+
+    @staticmethod
+    def from_arrays(
+        symbols: Sequence[Symbol], nodes: ArrayLike, values: ArrayLike, lengths: ArrayLike
+    ) -> "Trees":
+        """Check the arrays. Ones that disagree raise; a malformed tree is set aside alone."""
+        indexes, sizes = np.asarray(nodes), np.asarray(lengths)
+        limits.TREES.check(sizes.size)
+        if any(a.ndim != 1 or (a.size and a.dtype.kind not in "iu") for a in (indexes, sizes)):
+            raise InputError("a batch's nodes and lengths must be flat arrays of integers")
+        if sizes.size and not 0 <= sizes.min() <= sizes.max() <= indexes.size:
+            raise InputError(f"a tree's length is outside 0 to the {indexes.size:,} nodes given")
+        offsets = offsets_of(sizes)
+        if np.shape(values) != indexes.shape or offsets[-1] != indexes.size:
+            raise InputError(
+                f"the trees' lengths add up to {offsets[-1]:,}, but there are "
+                f"{indexes.size:,} nodes and {np.size(values):,} values"
+            )
+        if indexes.size and not 0 <= indexes.min() <= indexes.max() < len(symbols):
+            raise InputError(f"a node refers to a symbol outside the {len(symbols)} given")
+        for symbol in symbols:
+            most = limits.TREE_NODES.most if symbol.kind >= Kind.OPERATOR else 0
+            if not (0 <= symbol.arity <= most and 0 <= symbol.column < limits.COLUMNS.most):
+                raise InputError(f"a symbol has an impossible arity or column: {symbol}")
+        trees = Trees(tuple(symbols), plain(indexes, np.int32), plain(values, np.float64), offsets)
+        return trees.without(trees._malformed())
+
+    @staticmethod
+    def from_prefixes(prefixes: Iterable[Sequence[Node]]) -> "Trees":
+        """Pack lists of nodes, which are checked like any arrays."""
+        table: dict[Symbol, int] = {}
+        nodes: list[int] = []
+        values: list[float] = []
+        lengths = []
+        for prefix in prefixes:
+            nodes += [table.setdefault(symbol, len(table)) for symbol, _ in prefix]
+            values += [value for _, value in prefix]
+            lengths.append(len(prefix))
+        return Trees.from_arrays(list(table), nodes, values, lengths)
+
+    @staticmethod
+    def concatenate(batches: Sequence["Trees"]) -> "Trees":
+        if not batches:
+            return Trees.from_prefixes([])
+        table: dict[Symbol, int] = {}
+        nodes, count = [], 0
+        errors: dict[int, str] = {}
+        for batch in batches:
+            renumbered = [table.setdefault(symbol, len(table)) for symbol in batch.symbols]
+            nodes.append(np.array(renumbered, np.int32)[batch.nodes])
+            errors.update((count + tree, cause) for tree, cause in batch.errors.items())
+            count += len(batch)
+        values = np.concatenate([batch.values for batch in batches])
+        offsets = offsets_of(np.concatenate([batch.lengths for batch in batches]))
+        return Trees(tuple(table), np.concatenate(nodes), values, offsets, errors)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __iter__(self) -> Iterator["Trees"]:
+        return (self[i] for i in range(len(self)))
+
+    def __getitem__(self, which: int | slice | Sequence[int] | Array) -> "Trees":
+        """Select as NumPy would. One tree is a batch of one."""
+        chosen = np.atleast_1d(self._positions[which])
+        lengths = self.lengths[chosen]
+        nodes = spans(self.offsets[chosen], lengths)
+        errors = {int(i): self.errors[chosen[i]] for i in np.flatnonzero(lengths == 0)}
+        return Trees(
+            self.symbols, self.nodes[nodes], self.values[nodes], offsets_of(lengths), errors
+        )
+
+    def __repr__(self) -> str:
+        return f"<Trees: {len(self):,} trees, {len(self.nodes):,} nodes>"
+
+    @cached_property
+    def lengths(self) -> I64:
+        """Each tree's number of nodes."""
+        return np.diff(self.offsets)
+
+    @cached_property
+    def arities(self) -> I32:
+        """Each symbol's number of children."""
+        return np.array([symbol.arity for symbol in self.symbols], np.int32)
+
+    @cached_property
+    def _positions(self) -> I64:
+        return np.arange(len(self))
+
+    def prefix(self, tree: int) -> list[Node]:
+        span = slice(self.offsets[tree], self.offsets[tree + 1])
+        symbols = map(self.symbols.__getitem__, self.nodes[span].tolist())
+        return list(zip(symbols, self.values[span].tolist(), strict=True))
+
+    def find(self, test: Callable[[Symbol], bool]) -> dict[int, Symbol]:
+        """Map each tree that holds a symbol passing `test` to the first such symbol."""
+        passes = np.array([test(symbol) for symbol in self.symbols], bool)
+        if not passes.any():
+            return {}
+        at = np.flatnonzero(passes[self.nodes])
+        trees, first = np.unique(self.offsets.searchsorted(at, "right") - 1, return_index=True)
+        found = map(self.symbols.__getitem__, self.nodes[at[first]].tolist())
+        return dict(zip(trees.tolist(), found, strict=True))
+
+    def without(self, causes: Mapping[int, str]) -> "Trees":
+        """Empty the given trees in place of the batch, recording why."""
+        if not causes:
+            return self
+        lengths = self.lengths.copy()
+        lengths[list(causes)] = 0
+        nodes = spans(self.offsets[:-1], lengths)
+        errors = {**self.errors, **causes}
+        return Trees(
+            self.symbols, self.nodes[nodes], self.values[nodes], offsets_of(lengths), errors
+        )
+
+    def join(self, name: str, groups: Ragged) -> "Trees":
+        """Make one tree a group: a left fold of a binary operator, or a unary one applied."""
+        symbol = operator(name)
+        symbols = tuple(dict.fromkeys((*self.symbols, symbol)))
+        parts = self[groups.items]
+        heads = groups.lengths - (symbol.arity - 1)
+        starts = parts.offsets[groups.offsets]
+        at = np.repeat(starts[:-1], heads)
+        nodes = np.insert(parts.nodes, at, symbols.index(symbol))
+        return Trees(symbols, nodes, np.insert(parts.values, at, 1.0), starts + offsets_of(heads))
+
+    def _malformed(self) -> dict[int, str]:
+        """Find the trees whose open argument slots do not first run out at their last node."""
+        causes = dict.fromkeys(np.flatnonzero(self.lengths == 0).tolist(), "the tree is empty")
+        full = np.flatnonzero(self.lengths)
+        if not full.size:
+            return causes
+        starts, ends = self.offsets[full], self.offsets[full + 1]
+        opened = offsets_of((self.arities.astype(np.int64) - 1).take(self.nodes))
+        lowest = np.minimum.reduceat(opened[:-1], starts)
+        wrong = (lowest < opened[starts]) | (opened[ends] != opened[starts] - 1)
+        causes |= dict.fromkeys(full[wrong].tolist(), "the nodes' arities do not make one tree")
+        large = np.flatnonzero(self.lengths > limits.TREE_NODES.most).tolist()
+        return causes | dict.fromkeys(large, f"the tree has over {limits.TREE_NODES.most:,} nodes")

@@ -1,0 +1,1 @@
+"""Building an atlas, one module a stage, and the format in which it is stored."""

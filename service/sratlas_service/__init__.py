@@ -1,0 +1,1 @@
+"""The queries over an open atlas, one module each, and the gRPC server."""
