@@ -10,6 +10,7 @@ from numba.extending import register_jitable
 
 from sratlas_core import operators
 from sratlas_core.arrays import F64, I32, I64, plain
+from sratlas_core.errors import unknown
 from sratlas_core.jit import kernel
 from sratlas_core.operators import OPERATORS, Operator
 from sratlas_core.threads import parallel
@@ -22,7 +23,7 @@ _BLOCK = 256
 
 
 def evaluate(trees: Trees, X: F64) -> F64:
-    """Return the (trees, rows) outputs. A tree that `has_no_value` or is empty gives NaN."""
+    """Return the (trees, rows) outputs. A tree that is `valueless` or empty gives NaN."""
     codes = np.array([_code(symbol, X.shape[1]) for symbol in trees.symbols], np.int32)
     columns = np.array([symbol.column for symbol in trees.symbols], np.int32)
     used, columns[codes == _VARIABLE] = np.unique(columns[codes == _VARIABLE], return_inverse=True)
@@ -39,9 +40,21 @@ def evaluate(trees: Trees, X: F64) -> F64:
     return outputs
 
 
-def has_no_value(symbol: Symbol, columns: int) -> bool:
-    """Whether a symbol is opaque, or a variable beyond the data's columns."""
-    return _code(symbol, columns) == _NO_VALUE
+def valueless(trees: Trees, columns: int) -> dict[int, tuple[Symbol, str]]:
+    """Find the trees with an opaque symbol or a variable beyond the data, and say which."""
+
+    def cause(symbol: Symbol) -> str:
+        if symbol.kind == Kind.VARIABLE:
+            return f"it uses column {symbol.column} (counting from 0), of {columns} in all"
+        if symbol.arity == 0:
+            return f"unknown variable {symbol.name[:80]!r}; give the columns' names as variables"
+        if symbol.name in OPERATORS:
+            return f"the meaning of {symbol.name!r} with {symbol.arity} argument(s) is not known"
+        return unknown("operator", symbol.name, OPERATORS)
+
+    found = trees.find(lambda symbol: _code(symbol, columns) == _NO_VALUE)
+    causes = {symbol: cause(symbol) for symbol in set(found.values())}
+    return {tree: (symbol, causes[symbol]) for tree, symbol in found.items()}
 
 
 def _code(symbol: Symbol, columns: int) -> int:

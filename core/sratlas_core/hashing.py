@@ -13,9 +13,8 @@ from sratlas_core.arrays import F64, I32, I64, U64, Array, Bools
 from sratlas_core.errors import InputError, unknown
 from sratlas_core.jit import kernel
 from sratlas_core.threads import parallel
-from sratlas_core.trees import CONSTANT, Kind, Symbol, Trees
+from sratlas_core.trees import CONSTANT, MODES, Kind, Symbol, Trees
 
-MODES = ("structural", "hybrid")
 _ORDERED = np.uint64(0x9E3779B97F4A7C15)
 _OTHER, _ADD, _SUB, _NEG, _MUL, _DIV, _INV, _NUMBER, _WEIGHTED = range(9)
 _ROLES = {"add": _ADD, "sub": _SUB, "neg": _NEG, "mul": _MUL, "div": _DIV, "inv": _INV}

@@ -32,6 +32,20 @@ def measure(trees: Trees, name: str) -> F64:
     return table[:, MEASURES.index(name)].copy()
 
 
+def subtree_lengths(trees: Trees) -> I32:
+    """Return the length of the subtree under every node."""
+    return _subtree_lengths(trees.nodes, trees.arities)
+
+
+@kernel
+def _subtree_lengths(nodes: I32, arities: I32) -> I32:
+    lengths = np.ones(len(nodes), np.int32)
+    for at in range(len(nodes) - 1, -1, -1):
+        for _ in range(arities[nodes[at]]):
+            lengths[at] += lengths[at + lengths[at]]
+    return lengths
+
+
 def _rule(symbol: Symbol) -> int:
     if symbol.arity == 0:
         return _VARIABLE if symbol.kind == Kind.VARIABLE else _CONSTANT

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sratlas_core.arrays import F32, F64, U8, U64, Array
+from sratlas_core.arrays import F32, F64, U8, U64
 from sratlas_core.hashing import mix
 from sratlas_core.jit import kernel, summing_kernel
 
@@ -42,7 +42,7 @@ def unit_scale(magnitude: float) -> float:
 
 
 @summing_kernel
-def _centre(values: F64) -> float:
+def centre(values: F64) -> float:
     """Subtract the mean, and return the sum of squares."""
     mean = squares = 0.0
     for i in range(len(values)):
@@ -75,7 +75,7 @@ def standardise(values: F64, noise: float, unit: F32) -> int:
         mean = (values[defined] * scale).mean()
         for i in range(len(values)):
             values[i] = values[i] * scale if defined[i] else mean
-    squares = _centre(values)
+    squares = centre(values)
     if squares <= len(values) * (noise * largest * scale) ** 2:
         return flags | CONSTANT
     scale = 1.0 / math.sqrt(squares)
@@ -85,7 +85,7 @@ def standardise(values: F64, noise: float, unit: F32) -> int:
 
 
 @kernel
-def standardise_rows(outputs: Array, noise: float, units: F32, flags: U8) -> None:
+def standardise_rows(outputs: F64, noise: float, units: F32, flags: U8) -> None:
     """Fill `units` and `flags` from `outputs` (n, rows), which are left as they are."""
     values = np.empty(outputs.shape[1])
     for row in range(len(outputs)):

@@ -2,6 +2,8 @@
 
 from functools import cache, lru_cache
 
+import numpy as np
+
 from sratlas_core import limits
 from sratlas_core.errors import InputError
 from sratlas_core.operators import OPERATORS
@@ -17,6 +19,8 @@ def rewrite(trees: Trees, operators: frozenset[str], weighted: bool = False) -> 
     With `weighted`, a constant times a variable becomes one node. Otherwise weights become
     products and chains become binary. A tree that cannot be written is set aside with its cause.
     """
+    if not weighted and _already_written(trees, operators):
+        return trees
     forms = _forms(operators)
 
     def apply(name: str, arguments: list[list[Node]]) -> list[Node]:
@@ -56,6 +60,15 @@ def expressible(operators: frozenset[str]) -> frozenset[str]:
     return frozenset(_forms(operators))
 
 
+def _already_written(trees: Trees, operators: frozenset[str]) -> bool:
+    def foreign(symbol: Symbol) -> bool:
+        row = symbol.operator
+        return row is not None and (row.name not in operators or symbol.arity != row.arity)
+
+    variables = np.array([symbol.kind == Kind.VARIABLE for symbol in trees.symbols], bool)
+    return not trees.find(foreign) and bool((trees.values[variables[trees.nodes]] == 1).all())
+
+
 def _substitute(form: list[Node], arguments: list[list[Node]]) -> list[Node]:
     written: list[Node] = []
     for node in form:
@@ -73,10 +86,12 @@ def _cost(form: list[Node]) -> int:
 
 @cache
 def _table() -> dict[str, list[list[Node]]]:
-    """Each operator's forms, the first being the operator itself."""
+    """Each operator's forms, after the operator itself and its stand-ins."""
     table = {}
     for name, row in OPERATORS.items():
-        texts = [f"{name}({', '.join('abc'[: row.arity])})", *filter(None, row.forms.split(";"))]
+        names = [name, *(other.name for other in OPERATORS.values() if other.protects == name)]
+        texts = [f"{called}({', '.join('abc'[: row.arity])})" for called in names]
+        texts += filter(None, row.forms.split(";"))
         trees = parse(texts, variables=["a", "b", "c"])
         table[name] = [trees.prefix(i) for i in range(len(trees))]
     return table

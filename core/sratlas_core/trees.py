@@ -1,7 +1,7 @@
 """Batches of expression trees as flat arrays."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple, TypeVar
@@ -15,6 +15,9 @@ from sratlas_core.errors import InputError
 from sratlas_core.operators import OPERATORS, Operator
 
 T = TypeVar("T")
+
+MODES = ("structural", "hybrid")
+"""How trees are compared: by their labels alone, or by their constants and weights too."""
 
 
 class Kind(IntEnum):
@@ -181,8 +184,12 @@ class Trees:
         found = map(self.symbols.__getitem__, self.nodes[at[first]].tolist())
         return dict(zip(trees.tolist(), found, strict=True))
 
+    def relabel(self, change: Callable[[Symbol], Symbol]) -> "Trees":
+        """Replace each symbol by another of the same arity."""
+        return replace(self, symbols=tuple(map(change, self.symbols)))
+
     def without(self, causes: Mapping[int, str]) -> "Trees":
-        """Empty the given trees in place of the batch, recording why."""
+        """Return the batch with the given trees emptied, recording why."""
         if not causes:
             return self
         lengths = self.lengths.copy()

@@ -1,0 +1,86 @@
+"""The search index: phenotypes grouped into cells, each close to a subspace of low rank.
+
+For a query q and a row u of a cell, split along the cell's subspace and across it:
+|q.u| <= |q_along . u_along| + |q_across| |u_across|. That bound costs RANK + 1 products, and rules
+out nearly every row. Any grouping gives exact answers; a better one gives them sooner.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sratlas_core.arrays import F32, I32, I64, Array, offsets_of
+from sratlas_core.phenotype import LANES
+
+RANK = 8
+_SAMPLE = 48
+"""Rows per cell that the subspaces are learnt from."""
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Rows lie in blocks of `LANES`, by cell and then by falling distance from its subspace."""
+
+    bases: F32
+    """(cells, dimensions, RANK): orthonormal columns."""
+    blocks: I64
+    """(cells + 1,): where each cell's blocks begin."""
+    sketches: F32
+    """(blocks, RANK + 1, LANES): each row's coordinates along the subspace, then its length across."""
+    units: F32
+    """(blocks * LANES, dimensions)"""
+    ids: I32
+    """Each row's expression; -1 for the rows that fill up a cell's last block."""
+
+
+def build_cells(units: F32, ids: I32) -> Cells:
+    """Index unit vectors, by a few rounds of k-subspaces on a sample."""
+    random = np.random.default_rng(0)
+    count = max(1, int(0.4 * len(units) ** 0.5))  # balances projecting against scanning
+    sample = units[random.permutation(len(units))[: count * _SAMPLE]]
+    bases = random.standard_normal((count, units.shape[1], RANK), np.float32)
+    cell = _assign(sample, sample[:count, :, None])
+    for _ in range(3):
+        _fit(sample, _members(cell, count), bases)
+        cell = _assign(sample, bases)
+    members = _members(_assign(units, bases), count)
+    _fit(units, members, bases)
+
+    blocks = offsets_of([-(-len(rows) // LANES) for rows in members])
+    sketches = np.zeros((blocks[-1] * LANES, RANK + 1), np.float32)
+    ordered = np.zeros((len(sketches), units.shape[1]), np.float32)
+    ordered_ids = np.full(len(sketches), -1, np.int32)
+    for rows, basis, start in zip(members, bases, blocks * LANES, strict=False):
+        vectors = units[rows]
+        along = vectors @ basis
+        across = np.linalg.norm(vectors - along @ basis.T, axis=1)
+        order, span = np.argsort(-across), slice(start, start + len(rows))
+        sketches[span] = np.column_stack([along, across])[order]
+        ordered[span], ordered_ids[span] = vectors[order], ids[rows[order]]
+    by_block = sketches.reshape(-1, LANES, RANK + 1).transpose(0, 2, 1).copy()
+    return Cells(bases, blocks, by_block, ordered, ordered_ids)
+
+
+def _assign(units: F32, bases: F32) -> Array:
+    """Return the subspace that holds the most of each row."""
+    cells, dimensions, rank = bases.shape
+    directions = bases.transpose(1, 2, 0).reshape(dimensions, -1)
+    nearest = np.empty(len(units), np.int64)
+    for start in range(0, len(units), 1024):
+        along = (units[start : start + 1024] @ directions).reshape(-1, rank, cells)
+        nearest[start : start + 1024] = np.einsum("nrc,nrc->nc", along, along).argmax(axis=1)
+    return nearest
+
+
+def _members(cell: Array, count: int) -> list[Array]:
+    sizes = np.bincount(cell, minlength=count)
+    return np.split(np.argsort(cell, kind="stable"), np.cumsum(sizes)[:-1])
+
+
+def _fit(units: F32, members: list[Array], bases: F32) -> None:
+    """Turn each basis toward its rows' leading directions, by subspace iteration."""
+    groups = [units[rows] for rows in members]
+    for _ in range(2):
+        for vectors, basis in zip(groups, bases, strict=True):
+            basis[:] = vectors.T @ (vectors @ basis)
+        bases[:] = np.linalg.qr(bases.astype(np.float64)).Q

@@ -1,0 +1,88 @@
+CREATE TABLE expressions (
+    id INTEGER NOT NULL,
+    text VARCHAR NOT NULL,
+    hash UBIGINT NOT NULL,
+    refs TINYINT NOT NULL,
+    length SMALLINT NOT NULL,
+    phenotype FLOAT[{points}] NOT NULL,
+    x FLOAT,
+    y FLOAT,
+    cluster_id INTEGER,
+    twin_id INTEGER,
+    is_constant BOOLEAN NOT NULL,
+    is_partly_undefined BOOLEAN NOT NULL,
+    is_spiky BOOLEAN NOT NULL,
+    is_outlier BOOLEAN NOT NULL
+);
+COMMENT ON TABLE expressions IS 'Every expression of the grammar, in canonical form';
+COMMENT ON COLUMN expressions.id IS 'From 0, shortest first; the id that queries return';
+COMMENT ON COLUMN expressions.text IS 'Infix over x0, x1, ...: valid Python with NumPy''s names';
+COMMENT ON COLUMN expressions.hash IS 'Canonical hash: unique, and the same in every atlas';
+COMMENT ON COLUMN expressions.refs IS 'Number of references to variables';
+COMMENT ON COLUMN expressions.length IS 'Number of nodes, with binary + and *';
+COMMENT ON COLUMN expressions.phenotype IS 'Output on the inputs with zero mean and unit variance, values that are not finite counting as the mean; zeros if constant';
+COMMENT ON COLUMN expressions.x IS 'First coordinate on the map; NULL if constant';
+COMMENT ON COLUMN expressions.y IS 'Second coordinate on the map; NULL if constant';
+COMMENT ON COLUMN expressions.cluster_id IS 'clusters.id; NULL if constant';
+COMMENT ON COLUMN expressions.twin_id IS 'The shortest expression with the same phenotype, often this one; NULL if constant';
+COMMENT ON COLUMN expressions.is_constant IS 'Varies by no more than rounding noise wherever it is finite on the inputs';
+COMMENT ON COLUMN expressions.is_partly_undefined IS 'Not finite on at least one input';
+COMMENT ON COLUMN expressions.is_spiky IS 'One input holds over 90% of the variance';
+COMMENT ON COLUMN expressions.is_outlier IS 'HDBSCAN called it noise, and it joined the nearest cluster on the map';
+
+CREATE TABLE clusters (
+    id INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    shortest_id INTEGER NOT NULL,
+    x FLOAT NOT NULL,
+    y FLOAT NOT NULL,
+    coherence FLOAT NOT NULL,
+    centre FLOAT[{points}] NOT NULL
+);
+COMMENT ON TABLE clusters IS 'Groups of expressions with similar phenotypes';
+COMMENT ON COLUMN clusters.id IS 'From 0, in the order of the shortest members';
+COMMENT ON COLUMN clusters.size IS 'Number of expressions';
+COMMENT ON COLUMN clusters.shortest_id IS 'expressions.id of the shortest member';
+COMMENT ON COLUMN clusters.x IS 'Mean first coordinate of the members';
+COMMENT ON COLUMN clusters.y IS 'Mean second coordinate of the members';
+COMMENT ON COLUMN clusters.coherence IS 'Mean correlation of the members with the centre';
+COMMENT ON COLUMN clusters.centre IS 'Mean phenotype of the members';
+
+CREATE TABLE terms (id INTEGER NOT NULL, text VARCHAR NOT NULL, refs TINYINT NOT NULL);
+COMMENT ON TABLE terms IS 'The summands that expressions are made of';
+COMMENT ON COLUMN terms.id IS 'From 0, by rising number of references';
+COMMENT ON COLUMN terms.text IS 'Infix over x0, x1, ...';
+COMMENT ON COLUMN terms.refs IS 'Number of references to variables';
+
+CREATE TABLE expression_terms (
+    expression_id INTEGER NOT NULL,
+    position TINYINT NOT NULL,
+    term_id INTEGER NOT NULL
+);
+COMMENT ON TABLE expression_terms IS 'The terms that each expression adds up';
+COMMENT ON COLUMN expression_terms.expression_id IS 'expressions.id';
+COMMENT ON COLUMN expression_terms.position IS 'Place in the sum, from 0';
+COMMENT ON COLUMN expression_terms.term_id IS 'terms.id';
+
+CREATE TABLE neighbours (
+    id INTEGER NOT NULL,
+    rank TINYINT NOT NULL,
+    neighbour_id INTEGER NOT NULL,
+    correlation FLOAT NOT NULL
+);
+COMMENT ON TABLE neighbours IS 'The approximate nearest-neighbour graph of the distinct phenotypes';
+COMMENT ON COLUMN neighbours.id IS 'An expressions.twin_id';
+COMMENT ON COLUMN neighbours.rank IS '1 for the nearest';
+COMMENT ON COLUMN neighbours.neighbour_id IS 'expressions.id of the neighbour';
+COMMENT ON COLUMN neighbours.correlation IS 'Pearson correlation of the two phenotypes';
+
+CREATE TABLE inputs (position INTEGER NOT NULL, point DOUBLE[{variables}] NOT NULL);
+COMMENT ON TABLE inputs IS 'Where phenotypes are sampled';
+COMMENT ON COLUMN inputs.position IS 'Index into a phenotype, from 1 as in SQL';
+COMMENT ON COLUMN inputs.point IS 'The values of x0, x1, ...';
+
+CREATE TABLE build (id VARCHAR NOT NULL, format_version INTEGER NOT NULL, settings VARCHAR NOT NULL);
+COMMENT ON TABLE build IS 'One row about this atlas';
+COMMENT ON COLUMN build.id IS 'The build id that every reply carries';
+COMMENT ON COLUMN build.format_version IS 'Version of the stored format';
+COMMENT ON COLUMN build.settings IS 'The settings of the build, as JSON';
