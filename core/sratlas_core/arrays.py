@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,8 @@ I32 = NDArray[np.int32]
 I64 = NDArray[np.int64]
 U8 = NDArray[np.uint8]
 U64 = NDArray[np.uint64]
+Float = Any
+"""A scalar inside a kernel, whose width numba infers."""
 
 
 def plain(array: ArrayLike, dtype: DTypeLike) -> Array:
@@ -69,7 +72,7 @@ class Ragged:
 
     def lists(self) -> list[list[int]]:
         items, offsets = self.items.tolist(), self.offsets.tolist()
-        return [items[start:stop] for start, stop in zip(offsets, offsets[1:], strict=False)]
+        return [items[start:stop] for start, stop in pairwise(offsets)]
 
     def strings(self, rows: Array) -> list[str]:
         """Decode rows of UTF-8 bytes."""

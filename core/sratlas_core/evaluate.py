@@ -74,7 +74,11 @@ def _dispatch(rows: Sequence[Operator]) -> Any:
     """Compile the table into `apply(code, stack, a, b, c, n)`, which overwrites `stack[a, :n]`."""
     if len(rows) > 1:
         half = len(rows) // 2
-        lower, upper, split = _dispatch(rows[:half]), _dispatch(rows[half:]), _CODES[rows[half].name]
+        lower, upper, split = (
+            _dispatch(rows[:half]),
+            _dispatch(rows[half:]),
+            _CODES[rows[half].name],
+        )
 
         def branch(code: int, stack: F64, a: int, b: int, c: int, n: int) -> None:
             if code < split:

@@ -13,7 +13,9 @@ MEASURES = ("length", "depth", "visitation_length", "complexity", "variables")
 _CONSTANT, _VARIABLE, _SUM, _PRODUCT, _SQUARE, _CUBE, _EXPONENTIAL = range(7)
 _RULES = {
     **dict.fromkeys(("add", "sub", "neg"), _SUM),
-    **dict.fromkeys(("mul", "div", "inv", "aq", "gplearn_div", "gplearn_inv", "deap_div"), _PRODUCT),
+    **dict.fromkeys(
+        ("mul", "div", "inv", "aq", "gplearn_div", "gplearn_inv", "deap_div"), _PRODUCT
+    ),
     **dict.fromkeys(("sqrt", "sqrtabs", "cube", "cbrt"), _CUBE),
     "square": _SQUARE,
 }

@@ -38,9 +38,7 @@ _ROWS = (
     Operator("add", lambda a, b: a + b, "a - (0 - b)", commutative=True, variadic=True),
     Operator("sub", lambda a, b: a - b, "a + neg(b)", variadic=True),
     Operator("mul", lambda a, b: a * b, "a/(1/b)", commutative=True, variadic=True),
-    Operator(
-        "div", lambda a, b: a / b, "a*inv(b)", variadic=True
-    ),
+    Operator("div", lambda a, b: a / b, "a*inv(b)", variadic=True),
     Operator("pow", lambda a, b: a**b),
     Operator("neg", lambda a: -a, "-1*a; 0 - a"),
     Operator("inv", lambda a: 1.0 / a, "1/a; a**-1"),
@@ -71,12 +69,8 @@ _ROWS = (
     Operator("round", lambda a: np.rint(a)),
     Operator("sign", lambda a: np.sign(a)),
     Operator("mod", lambda a, b: np.mod(a, b), "a - b*floor(a/b)"),
-    Operator(
-        "min", lambda a, b: np.minimum(a, b), commutative=True, variadic=True
-    ),
-    Operator(
-        "max", lambda a, b: np.maximum(a, b), commutative=True, variadic=True
-    ),
+    Operator("min", lambda a, b: np.minimum(a, b), commutative=True, variadic=True),
+    Operator("max", lambda a, b: np.maximum(a, b), commutative=True, variadic=True),
     Operator("greater", lambda a, b: 1.0 if a > b else 0.0),
     Operator("where", lambda a, b, c: b if a != 0.0 else c),
     Operator("relu", lambda a: np.maximum(a, 0.0), "max(a, 0)"),
@@ -119,9 +113,13 @@ _ROWS = (
         f"where(greater(abs(a), {GUARD}), logabs(a), 0)",
         protects="log",
     ),
-    Operator("deap_div", lambda a, b: a / b if b != 0.0 else 1.0, "where(b, a/b, 1)", protects="div"),
+    Operator(
+        "deap_div", lambda a, b: a / b if b != 0.0 else 1.0, "where(b, a/b, 1)", protects="div"
+    ),
     Operator("pysr_log", lambda a: np.log(a) if a > 0.0 else NAN, "log(a)", protects="log"),
-    Operator("pysr_pow", lambda a, b: NAN if a == 0.0 and b < 0.0 else a**b, "a**b", protects="pow"),
+    Operator(
+        "pysr_pow", lambda a, b: NAN if a == 0.0 and b < 0.0 else a**b, "a**b", protects="pow"
+    ),
     Operator("pysr_greater", lambda a, b: 1.0 if a > b else 0.0, "where(greater(a, b), 1, 0)"),
     Operator("pysr_cond", lambda a, b: b if a > 0.0 else 0.0, "where(greater(a, 0), b, 0)"),
     Operator("rounded_pow", lambda a, b: a ** np.rint(b), "a**round(b)"),

@@ -52,7 +52,7 @@ def parse(
     return Trees(tuple(parser.symbols), nodes, values, offsets_of(lengths), errors)
 
 
-class _Fault(Exception):  # noqa: N818
+class _Fault(Exception):
     """The cause of a parse error, and the number of the token at fault."""
 
 
@@ -87,7 +87,9 @@ class _Parser:
             cause, token = fault.args
             position = self.lexer.position(text, token)
             near = text[max(0, position - 30) : position + 30]
-            raise ParseError(f"{cause[:200]}, at position {position} of {near!r}", position) from None
+            raise ParseError(
+                f"{cause[:200]}, at position {position} of {near!r}", position
+            ) from None
         return len(self.nodes) - begin
 
     def _read(self, tokens: list[str]) -> None:

@@ -32,7 +32,7 @@ def peak(values: F64) -> float:
     bits, largest = values.view(np.int64), np.int64(0)
     for i in range(len(bits)):  # integer comparisons vectorise, and order NaN above infinity
         largest = max(largest, bits[i] & _MAGNITUDE)
-    return np.int64(largest).view(np.float64)  # type: ignore[return-value]
+    return np.int64(largest).view(np.float64)
 
 
 @kernel

@@ -103,7 +103,7 @@ class _Printer:
         """Quote a name that the dialect's own reader would take for something else."""
         plain = name.isidentifier() and not keyword.iskeyword(name)
         if self.dialect.name == "sympy" and self.names:  # N, S, beta and hundreds more are taken
-            plain = plain and (name[-1].isdigit() and name[0] in "xX" or name in "abcdtuvwxyz")
+            plain = plain and ((name[-1].isdigit() and name[0] in "xX") or name in "abcdtuvwxyz")
         return name if plain else self.dialect.quote.format(name)
 
 

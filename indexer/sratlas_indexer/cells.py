@@ -26,7 +26,7 @@ class Cells:
     blocks: I64
     """(cells + 1,): where each cell's blocks begin."""
     sketches: F32
-    """(blocks, RANK + 1, LANES): each row's coordinates along the subspace, then its length across."""
+    """(blocks, RANK + 1, LANES): each row's coordinates in the subspace, then its length across."""
     units: F32
     """(blocks * LANES, dimensions)"""
     ids: I32

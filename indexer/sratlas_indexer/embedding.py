@@ -12,7 +12,7 @@ def embed(units: F32, graph: Graph, seed: int) -> F32:
     """Return (phenotypes, 2) coordinates."""
     if len(units) <= NEIGHBOURS:  # too few for a manifold: take the two principal directions
         centred = units - units.sum(axis=0) / max(1, len(units))
-        return (centred @ np.linalg.svd(centred).Vh[:2].T).astype(np.float32)
+        return np.asarray(centred @ np.linalg.svd(centred).Vh[:2].T, np.float32)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about TensorFlow, and transforms that are never asked for
         from umap import UMAP

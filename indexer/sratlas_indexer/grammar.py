@@ -40,14 +40,19 @@ def count_expressions(variables: int, max_refs: int) -> int:
         for size, kinds in enumerate(counts):
             if kinds:
                 series = [
-                    sum(series[n - k * size] * math.comb(kinds + k - 1, k) for k in range(n // size + 1))
+                    sum(
+                        series[n - k * size] * math.comb(kinds + k - 1, k)
+                        for k in range(n // size + 1)
+                    )
                     for n in range(max_refs + 1)
                 ]
         return [0, *series[1:]]
 
     singles = [0, variables] + [0] * (max_refs - 1)
     monomials = multisets(singles)
-    factors = [v + m + 2 * p for v, m, p in zip(singles, monomials, multisets(monomials), strict=True)]
+    factors = [
+        v + m + 2 * p for v, m, p in zip(singles, monomials, multisets(monomials), strict=True)
+    ]
     products = multisets(factors)
     divisors = multisets(products)
     terms = [
@@ -98,7 +103,12 @@ def _factors(variables: int, max_refs: int) -> tuple[Trees, I64]:
     groups, polynomial_refs = _multisets(monomial_refs, max_refs)
     polynomials = monomials.join("add", groups)
     factors = Trees.concatenate(
-        [singles, applied("exp", monomials), applied("log", polynomials), applied("sin", polynomials)]
+        [
+            singles,
+            applied("exp", monomials),
+            applied("log", polynomials),
+            applied("sin", polynomials),
+        ]
     )
     refs = np.concatenate([single_refs, monomial_refs, polynomial_refs, polynomial_refs])
     order = np.argsort(refs, kind="stable")

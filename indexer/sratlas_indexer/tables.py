@@ -64,7 +64,9 @@ def expression_term_rows(space: Space) -> Columns:
 
 
 def neighbour_rows(phenotypes: Phenotypes, graph: Graph) -> Columns:
-    other = (graph.neighbours != np.arange(len(graph.neighbours))[:, None]) & (graph.neighbours >= 0)
+    other = (graph.neighbours != np.arange(len(graph.neighbours))[:, None]) & (
+        graph.neighbours >= 0
+    )
     return [
         phenotypes.distinct[np.nonzero(other)[0]],
         other.cumsum(axis=1)[other],

@@ -1,0 +1,42 @@
+"""A map of the symbolic-regression search space, for GP engines to ask while they run."""
+
+from sratlas.atlas import Atlas, connect, open
+from sratlas.expressions import evaluate, measure
+from sratlas_core.errors import (
+    DeadlineError,
+    InputError,
+    LimitError,
+    ParseError,
+    SratlasError,
+    StoreError,
+    UnavailableError,
+)
+from sratlas_core.parse import parse
+from sratlas_core.printer import to_text
+from sratlas_core.trees import Trees
+from sratlas_service.results import Duplicates, Hits, Info, Ranking, Seed, Seeds, Subtrees
+
+__all__ = [
+    "Atlas",
+    "DeadlineError",
+    "Duplicates",
+    "Hits",
+    "Info",
+    "InputError",
+    "LimitError",
+    "ParseError",
+    "Ranking",
+    "Seed",
+    "Seeds",
+    "SratlasError",
+    "StoreError",
+    "Subtrees",
+    "Trees",
+    "UnavailableError",
+    "connect",
+    "evaluate",
+    "measure",
+    "open",
+    "parse",
+    "to_text",
+]

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+ATLAS ?= default.atlas
+BIN := .venv/bin
+
+.PHONY: demo test lint proto bench install
+
+demo: install
+	test -e $(ATLAS) || $(BIN)/sratlas build $(ATLAS)
+	$(BIN)/python examples/demo.py $(ATLAS)
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: install
+	test -e $(ATLAS) || $(BIN)/sratlas build $(ATLAS)
+	$(BIN)/python -m benchmarks.speed $(ATLAS)
+
+proto: install
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m grpc_tools.protoc -I proto \
+		--python_out=proto --mypy_out=quiet:proto proto/sratlas_proto/v1/atlas.proto
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	touch $@

@@ -1,0 +1,41 @@
+"""The `sratlas` command."""
+
+import os
+import sys
+from typing import NoReturn
+
+import click
+
+from sratlas.cli import population, queries, store
+from sratlas_core.errors import (
+    DeadlineError,
+    InputError,
+    SratlasError,
+    StoreError,
+    UnavailableError,
+)
+
+_EXIT_CODES = {InputError: 2, StoreError: 3, UnavailableError: 4, DeadlineError: 4}
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="sratlas")
+def sratlas() -> None:
+    """A map of the symbolic-regression search space.
+
+    ATLAS is an atlas's folder, or a server's HOST:PORT.
+    """
+
+
+for command in (*store.COMMANDS, *queries.COMMANDS, *population.COMMANDS):
+    sratlas.add_command(command)
+
+
+def main() -> NoReturn:
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its failures reach us as exceptions
+    try:
+        sratlas()
+    except (SratlasError, OSError, MemoryError) as error:
+        click.echo(f"Error: {str(error) or 'out of memory'}", err=True)
+        sys.exit(next((code for kind, code in _EXIT_CODES.items() if isinstance(error, kind)), 1))
+    sys.exit(0)

@@ -1,0 +1,100 @@
+"""The commands on a file of expressions, which need no atlas: distance, subtrees, duplicates."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TextIO
+
+import click
+
+from sratlas.cli import options
+from sratlas.cli.output import Expression, emit
+from sratlas_core.errors import InputError
+from sratlas_service import calls
+from sratlas_service.calls import Call, Result
+from sratlas_service.requests import Population
+
+
+class _Lines:
+    """One expression a line. Blank lines and those that start with # are skipped."""
+
+    def __init__(self, file: TextIO, dialect: str, variables: list[str] | None) -> None:
+        try:
+            lines = [line.strip() for line in file]
+        except UnicodeDecodeError:
+            raise InputError(f"{file.name} is not UTF-8 text; save it as UTF-8") from None
+        self.numbers = [n for n, line in enumerate(lines, 1) if line and line[0] != "#"]
+        self.texts = [lines[number - 1] for number in self.numbers]
+        if not self.texts:
+            raise InputError(f"{file.name} holds no expressions")
+        self.population = Population(None, self.texts, dialect, variables)
+
+    def ask(self, call: Call[Any, Result], *settings: Any) -> Result:
+        from sratlas_service.queries import TREE_QUERIES
+
+        result = TREE_QUERIES[call](call.request(self.population, *settings))
+        for tree, cause in result.errors.items():
+            click.echo(f"line {self.numbers[tree]}: {cause}", err=True)
+        if len(result.errors) == len(self.texts):
+            raise InputError(f"no line is an expression in the {self.population.dialect} dialect")
+        return result  # type: ignore[no-any-return]
+
+
+def _on_lines(mode: str) -> Callable[[Callable[..., None]], click.Command]:
+    def decorate(function: Callable[..., None]) -> click.Command:
+        file = click.argument("file", type=click.File(encoding="utf-8-sig"))
+        for option in (
+            options.format,
+            options.variables,
+            options.dialect,
+            options.mode(mode),
+            file,
+        ):
+            function = option(function)
+        return click.command()(function)
+
+    return decorate
+
+
+@_on_lines("structural")
+@click.option("--mean", is_flag=True, help="Print each tree's mean distance, not the matrix.")
+def distance(mode: str, mean: bool, format: str, **source: Any) -> None:
+    """Print the tree distances between the lines of FILE."""
+    lines = _Lines(**source)
+    if mean:
+        means = lines.ask(calls.MEAN_DISTANCE, mode).distances.tolist()
+        rows = zip(lines.numbers, means, lines.texts, strict=True)
+        emit(["line", "mean_distance", "expression"], rows, format)
+        return
+    matrix = lines.ask(calls.DISTANCE_MATRIX, mode).distances
+
+    def matrix_rows() -> Iterator[list[Any]]:
+        for tree, number in enumerate(lines.numbers):
+            yield [number, *matrix[tree : tree + 1][0].astype(float).round(7).tolist()]
+
+    emit(["line", *map(str, lines.numbers)], matrix_rows(), format)
+
+
+@_on_lines("structural")
+@click.option("--top", default=20, help="Subtrees to show.")
+@click.option("--min-length", default=2, help="Fewest nodes in a subtree.")
+def subtrees(mode: str, top: int, min_length: int, format: str, **source: Any) -> None:
+    """Print the subtrees that most lines of FILE share."""
+    found = _Lines(**source).ask(calls.FREQUENT_SUBTREES, mode, top, min_length)
+    columns = found.support.tolist(), found.occurrences.tolist(), found.trees.lengths.tolist()
+    rows = zip(*columns, map(Expression, found.texts), strict=True)
+    emit(["support", "occurrences", "length", "subtree"], rows, format)
+
+
+@_on_lines("hybrid")
+def duplicates(mode: str, format: str, **source: Any) -> None:
+    """Group the lines of FILE that have the same canonical form."""
+    lines = _Lines(**source)
+    found = lines.ask(calls.DUPLICATES, mode)
+    rows = [
+        (int(found.hashes[group[0]]), lines.numbers[tree], lines.texts[tree])
+        for group in found.groups
+        for tree in group
+    ]
+    emit(["hash", "line", "expression"], rows, format)
+
+
+COMMANDS = distance, subtrees, duplicates

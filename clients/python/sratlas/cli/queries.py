@@ -1,0 +1,146 @@
+"""The commands that ask an atlas: nearest, rank and seed."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+import numpy as np
+
+from sratlas.atlas import locate
+from sratlas.cli import options
+from sratlas.cli.output import Expression, emit
+from sratlas.cli.tables import read_table
+from sratlas_core.dialects import DIALECTS
+from sratlas_core.errors import InputError
+from sratlas_core.parse import parse
+from sratlas_core.printer import to_text
+from sratlas_core.trees import Kind
+
+_WAIT = 2.0
+"""Seconds to wait for a server that does not answer."""
+
+
+@click.command(context_settings={"ignore_unknown_options": True})  # "-x0" is an expression
+@click.argument("atlas")
+@click.argument("expressions", nargs=-1, required=True)
+@click.option("--data", type=options.FILE, help="Compare on this table's rows.")
+@click.option("--target", metavar="COLUMN", help="A column of the table that is not an input.")
+@options.ignore
+@options.columns
+@options.variables
+@click.option("-k", "--k", default=1, help="Matches for each expression.")
+@click.option("--signed", is_flag=True, help="Take the largest r, not the largest |r|.")
+@options.dialect
+@options.format
+def nearest(
+    atlas: str, expressions: tuple[str, ...], data: Path | None, target: str | None,
+    ignore: tuple[str, ...], columns: list[str] | None, variables: list[str] | None,
+    k: int, signed: bool, dialect: str, format: str,
+) -> None:  # fmt: skip
+    """Find the stored expressions that behave most like EXPRESSIONS."""
+    for text in expressions:
+        if text.startswith("--") and text[2:3].isalpha():
+            raise click.NoSuchOption(text)
+    if not data and (columns or target or ignore):
+        raise InputError("--columns, --target and --ignore name a table's columns; give --data")
+    table = read_table(data, target, ignore) if data else None
+    trees = parse(expressions, dialect, variables or (table.names if table else None), strict=False)
+    chosen = table.positions(columns) if table else None
+    with locate(atlas, _WAIT) as opened:
+        wanted = opened.inputs.shape[1]
+        if table and not chosen and len(table.names) > wanted:
+            present = (trees.symbols[symbol] for symbol in np.unique(trees.nodes))
+            chosen = sorted(s.column for s in present if s.kind == Kind.VARIABLE)
+            if len(chosen) != wanted:
+                raise InputError(
+                    f"the atlas has {wanted} variable(s); say with --columns which of "
+                    f"{', '.join(table.names)} to compare on"
+                )
+        hits = opened.nearest(trees, table.X if table else None, chosen, k, signed)
+    names = [table.names[column] for column in chosen or range(wanted)] if table else None
+    rows = []
+    for query, text in enumerate(expressions):
+        found = int((hits.ids[query] >= 0).sum())
+        matches = zip(
+            hits.correlation[query].tolist(), hits.clusters[query].tolist(),
+            *hits.coordinates[query].T.tolist(), hits.ids[query].tolist(),
+            _named(hits.expressions[query, :found], names), strict=False,
+        )  # fmt: skip
+        rows += [(text, hits.status[query], *match) for match in list(matches) or [(None,) * 6]]
+    for query, cause in hits.errors.items():
+        click.echo(f"expression {query + 1}: {cause}", err=True)
+    emit(["query", "status", "correlation", "cluster", "x", "y", "id", "expression"], rows, format)
+
+
+@click.command()
+@click.argument("atlas")
+@click.argument("data", type=options.FILE)
+@options.target
+@options.ignore
+@options.columns
+@click.option("--top", default=20, help="Clusters to show.")
+@click.option("--impute", is_flag=True, help="Replace undefined values by the mean.")
+@options.format
+def rank(
+    atlas: str, data: Path, target: str, ignore: tuple[str, ...], columns: list[str] | None,
+    top: int, impute: bool, format: str,
+) -> None:  # fmt: skip
+    """Rank the clusters by their mean R² with a column of DATA."""
+    table = read_table(data, target, ignore)
+    with locate(atlas, _WAIT) as opened:
+        ranking = opened.rank_clusters(
+            table.X, table.y, table.positions(columns), top, impute=impute
+        )
+    names = [table.names[column] for column in ranking.columns]
+    fields = {
+        "cluster": ranking.clusters.tolist(),
+        "mean_r2": ranking.mean_r2.tolist(),
+        "size": ranking.size.tolist(),
+        "defined": ranking.defined.tolist(),
+        "columns": [", ".join(names)] * len(ranking),
+        "best_r2": ranking.best_r2.tolist(),
+        "best_id": [best if best >= 0 else None for best in ranking.best_ids[:, 0].tolist()],
+        "best_expression": _named(ranking.best_expressions[:, 0], names),
+    }
+    emit(list(fields), zip(*fields.values(), strict=True), format)
+
+
+@click.command()
+@click.argument("atlas")
+@click.argument("data", type=options.FILE)
+@options.target
+@options.ignore
+@click.option("--size", default=500, help="Seeds to make.")
+@click.option("--max-length", default=50)
+@click.option("--max-depth", type=int)
+@options.listing("--operators", "The function set, such as add,sub,mul,div,sin.")
+@click.option("--dialect", type=click.Choice([*DIALECTS, "latex"]), default="infix")
+@click.option("--names", is_flag=True, help="Print the columns' names instead of their numbers.")
+@click.option("--random-state", default=0)
+@options.format
+def seed(
+    atlas: str, data: Path, target: str, ignore: tuple[str, ...], size: int, max_length: int,
+    max_depth: int | None, operators: list[str] | None, dialect: str, names: bool,
+    random_state: int, format: str,
+) -> None:  # fmt: skip
+    """Make an initial population that fits a column of DATA."""
+    table = read_table(data, target, ignore)
+    with locate(atlas, _WAIT) as opened:
+        seeds = opened.seed_population(
+            table.X, table.y, size, max_length, max_depth, operators, random_state,
+            dialect="infix" if dialect == "latex" else dialect,
+        )  # fmt: skip
+    if seeds.shortfall:
+        click.echo(seeds.shortfall, err=True)
+    texts = map(Expression, to_text(seeds.trees, dialect, table.names if names else None))
+    rows = [(s.r2, s.length, s.depth, text) for s, text in zip(seeds, texts, strict=True)]
+    emit(["r2", "length", "depth", "text"], rows, format)
+
+
+def _named(texts: Sequence[str] | np.ndarray, names: list[str] | None) -> list[str | None]:
+    """Put column names in place of the atlas's variables."""
+    named = iter(to_text(parse(filter(None, texts)), "infix", names))
+    return [next(named) if text else None for text in texts]
+
+
+COMMANDS = nearest, rank, seed

@@ -1,0 +1,115 @@
+"""The commands that work on an atlas's folder: build, serve, info and sql."""
+
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sratlas.cli import options
+from sratlas.cli.output import emit
+from sratlas_core.errors import InputError
+from sratlas_indexer.settings import Settings
+
+_PATH = click.argument("path", type=click.Path(path_type=Path))
+
+
+@click.command()
+@_PATH
+@click.option("--variables", default=Settings.variables)
+@click.option("--max-refs", default=Settings.max_refs, help="Most references to variables.")
+@click.option("--range", type=(float, float), default=Settings.range, help="Of each variable.")
+@click.option("--points", default=Settings.points, help="Inputs on which phenotypes are sampled.")
+@click.option("--seed", default=Settings.seed)
+@click.option("--force", is_flag=True, help="Replace the atlas at PATH.")
+def build(path: Path, force: bool, **settings: Any) -> None:
+    """Enumerate, map and index expressions into a new atlas.
+
+    The first build on a machine also compiles kernels, which takes a few minutes.
+    """
+    from sratlas_indexer.build import build
+
+    started = time.monotonic()
+
+    def progress(stage: str) -> None:
+        click.echo(f"[{time.monotonic() - started:6.1f} s] {stage}", err=True)
+
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the clean-up runs
+    manifest = build(path, Settings(**settings), force, progress)
+    progress(f"built {path}, with build id {manifest.build_id}")
+
+
+@click.command()
+@_PATH
+@click.option("--listen", default="127.0.0.1:50051", help="Port 0 takes any free port.")
+def serve(path: Path, listen: str) -> None:
+    """Answer queries over gRPC until interrupted."""
+    from sratlas_service.server import Server
+
+    server, stopping = Server(path, listen), threading.Event()
+    try:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        server.warm()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: stopping.set())
+        click.echo(f"serving {path} on {server.address}")
+        while not stopping.wait(0.2):  # a signal that reaches another thread does not wake this
+            pass
+    finally:
+        server.stop()
+
+
+@click.command()
+@_PATH
+@options.format
+def info(path: Path, format: str) -> None:
+    """Show an atlas's settings and sizes."""
+    from sratlas_indexer.database import read_database
+    from sratlas_indexer.manifest import files_in, read_manifest
+
+    manifest = read_manifest(path)
+    facts = {"build_id": manifest.build_id, "format_version": manifest.format_version}
+    facts |= asdict(manifest.settings)
+    with read_database(path) as database:
+        counts = database.sql(
+            "SELECT count(*) AS expressions, count(DISTINCT twin_id) AS phenotypes, "
+            "(SELECT count(*) FROM terms) AS terms, count(DISTINCT cluster_id) AS clusters "
+            "FROM expressions"
+        )
+        facts |= dict(zip(counts.columns, counts.fetchall()[0], strict=True))
+    facts["bytes"] = sum((path / name).stat().st_size for name in files_in(path))
+    if format == "table":
+        emit(["atlas", str(path)], [(name, str(value)) for name, value in facts.items()], format)
+    else:
+        emit(list(facts), [list(facts.values())], format)
+
+
+@click.command()
+@_PATH
+@click.argument("query")
+@options.format
+def sql(path: Path, query: str, format: str) -> None:
+    """Run a read-only SQL query on an atlas."""
+    import duckdb
+
+    from sratlas_indexer.database import read_database
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        while batch := database.fetchmany(2048):
+            yield from batch
+
+    with read_database(path) as database:
+        try:
+            if not database.extract_statements(query):
+                raise InputError("the query is empty")
+            emit([column[0] for column in database.execute(query).description], rows(), format)
+        except duckdb.Error as error:
+            raise InputError(str(error)) from None
+
+
+COMMANDS = build, serve, info, sql

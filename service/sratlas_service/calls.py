@@ -1,0 +1,38 @@
+"""The table of calls, which the server and the client both go by."""
+
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from sratlas_service import requests, results
+
+Request = TypeVar("Request")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Call(Generic[Request, Result]):
+    name: str
+    """The method in `atlas.proto`."""
+    request: type[Request]
+    result: type[Result]
+
+
+INFO = Call("Info", requests.InfoRequest, results.Info)
+NEAREST = Call("Nearest", requests.NearestRequest, results.Hits)
+RANK_CLUSTERS = Call("RankClusters", requests.RankClustersRequest, results.Ranking)
+SEED_POPULATION = Call("SeedPopulation", requests.SeedPopulationRequest, results.Seeds)
+DISTANCE_MATRIX = Call("DistanceMatrix", requests.DistanceMatrixRequest, results.Distances)
+MEAN_DISTANCE = Call("MeanDistance", requests.MeanDistanceRequest, results.Distances)
+FREQUENT_SUBTREES = Call("FrequentSubtrees", requests.FrequentSubtreesRequest, results.Subtrees)
+DUPLICATES = Call("Duplicates", requests.DuplicatesRequest, results.Duplicates)
+
+CALLS: tuple[Call[Any, Any], ...] = (
+    INFO,
+    NEAREST,
+    RANK_CLUSTERS,
+    SEED_POPULATION,
+    DISTANCE_MATRIX,
+    MEAN_DISTANCE,
+    FREQUENT_SUBTREES,
+    DUPLICATES,
+)

@@ -1,0 +1,38 @@
+"""Which of the caller's columns feed the atlas's variables."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from sratlas_core.errors import InputError
+
+Columns = tuple[int, ...]
+_EXHAUSTIVE = 120
+
+
+def given_columns(columns: Sequence[int] | None, available: int, variables: int) -> Columns | None:
+    """Check the caller's choice. None means that there is a choice to make."""
+    if columns is not None:
+        if len(columns) != variables:
+            raise InputError(
+                f"columns lists {len(columns)} column(s), but the atlas has {variables} variable(s)"
+            )
+        return tuple(columns)
+    if available < variables:
+        raise InputError(f"X has {available} column(s), but the atlas has {variables} variables")
+    return tuple(range(variables)) if available == variables else None
+
+
+def best_columns(available: int, variables: int, quality: Callable[[Columns], float]) -> Columns:
+    """Try every choice if there are few; else change one variable at a time while that helps."""
+    if math.perm(available, variables) <= _EXHAUSTIVE:
+        return max(itertools.permutations(range(available), variables), key=quality)
+    quality = cache(quality)
+    best, before = tuple(range(variables)), None
+    while best != before:
+        before = best
+        for slot in range(variables):
+            others = (c for c in range(available) if c not in best)
+            best = max([best, *((*best[:slot], c, *best[slot + 1 :]) for c in others)], key=quality)
+    return best

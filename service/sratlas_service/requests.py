@@ -1,0 +1,170 @@
+"""The requests, checked as they are made. `atlas.proto` explains each field."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from sratlas_core import limits
+from sratlas_core.arrays import F64, Array
+from sratlas_core.data import as_rows, as_target, numbers
+from sratlas_core.dialects import dialect_named
+from sratlas_core.errors import InputError, unknown
+from sratlas_core.parse import parse
+from sratlas_core.trees import MODES, Trees
+
+MOST = 2**31 - 1
+
+
+def _whole(name: str, value: Any, least: int = 1, most: int = MOST) -> int:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+    return int(value)
+
+
+def _columns(columns: Any, x: F64 | None) -> tuple[int, ...] | None:
+    if columns is None:
+        return None
+    if x is None:
+        raise InputError("columns says which of X's columns to use, so it needs X")
+    if not len(columns):
+        raise InputError("columns is empty")
+    return tuple(_whole("a column", column, 0, x.shape[1] - 1) for column in columns)
+
+
+@dataclass
+class Population:
+    trees: Trees | None = None
+    texts: Sequence[str] = ()
+    dialect: str = "infix"
+    variables: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        if self.trees is not None and self.texts:
+            raise InputError("give the population as trees or as texts, not both")
+        dialect_named(self.dialect)
+        limits.TREES.check(len(self.texts))
+
+    def read(self) -> Trees:
+        if self.trees is not None:
+            return self.trees
+        return parse(self.texts, self.dialect, self.variables, strict=False)
+
+
+@dataclass
+class InfoRequest:
+    pass
+
+
+@dataclass
+class NearestRequest:
+    population: Population | None = None
+    outputs: Array | None = None
+    x: F64 | None = None
+    columns: Sequence[int] | None = None
+    k: int = 1
+    signed: bool = False
+
+    def __post_init__(self) -> None:
+        self.x = None if self.x is None else as_rows(self.x)
+        self.columns = _columns(self.columns, self.x)
+        self.k, self.signed = _whole("k", self.k), bool(self.signed)
+        limits.NEIGHBOURS.check(self.k)
+        if self.outputs is None:
+            return
+        if self.population is not None:
+            raise InputError("give a population or its outputs, not both")
+        if self.x is None:
+            raise InputError(
+                "outputs need X, the rows they were computed on (such as atlas.inputs)"
+            )
+        outputs = numbers(self.outputs, "outputs")
+        self.outputs = outputs[None] if outputs.ndim == 1 else outputs
+        if self.outputs.shape[1:] != (len(self.x),):
+            raise InputError(
+                f"outputs have the shape {outputs.shape}, but X has {len(self.x):,} rows; "
+                "give one row of outputs for each individual"
+            )
+
+
+@dataclass
+class _TargetRequest:
+    x: F64
+    y: F64
+
+    def __post_init__(self) -> None:
+        self.x = as_rows(self.x)
+        self.y = as_target(self.y, len(self.x))
+        if len(self.x) < 3:
+            raise InputError(f"any curve fits {len(self.x)} row(s); give at least 3")
+
+
+@dataclass
+class RankClustersRequest(_TargetRequest):
+    columns: Sequence[int] | None = None
+    top: int = 20
+    members: int = 3
+    impute: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.columns = _columns(self.columns, self.x)
+        self.top, self.impute = _whole("top", self.top), bool(self.impute)
+        self.members = _whole("members", self.members, most=limits.NEIGHBOURS.most)
+
+
+@dataclass
+class SeedPopulationRequest(_TargetRequest):
+    size: int = 500
+    max_length: int = 50
+    max_depth: int | None = None
+    operators: Sequence[str] | None = None
+    dialect: str = "infix"
+    random_state: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.size = _whole("size", self.size)
+        limits.SEEDS.check(self.size)
+        self.max_length = _whole("max_length", self.max_length)
+        self.max_depth = None if self.max_depth is None else _whole("max_depth", self.max_depth)
+        self.random_state = _whole("random_state", self.random_state, 0, 2**64 - 1)
+        dialect_named(self.dialect)
+        if self.operators is not None:
+            if isinstance(self.operators, str) or not len(self.operators):
+                raise InputError("operators must be a list of names, such as ['add', 'mul', 'sin']")
+            self.operators = [str(name) for name in self.operators]
+
+
+@dataclass
+class _TreesRequest:
+    population: Population
+    mode: str = "structural"
+
+    def __post_init__(self) -> None:
+        self.population = self.population or Population()
+        if self.mode not in MODES:
+            raise InputError(unknown("mode", self.mode, MODES))
+
+
+class DistanceMatrixRequest(_TreesRequest):
+    pass
+
+
+class MeanDistanceRequest(_TreesRequest):
+    pass
+
+
+@dataclass
+class FrequentSubtreesRequest(_TreesRequest):
+    top: int = 20
+    min_length: int = 2
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.top, self.min_length = _whole("top", self.top), _whole("min_length", self.min_length)
+
+
+@dataclass
+class DuplicatesRequest(_TreesRequest):
+    mode: str = "hybrid"

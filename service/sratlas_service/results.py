@@ -1,0 +1,153 @@
+"""What the queries return. `atlas.proto` explains each field."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, overload
+
+import numpy as np
+
+from sratlas_core.arrays import F32, F64, I32, I64, U64, Array
+from sratlas_core.trees import Trees
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Result:
+    build_id: str = ""
+
+    def _shape_texts(self, name: str, shape: tuple[int, ...]) -> None:
+        object.__setattr__(self, name, np.asarray(getattr(self, name), object).reshape(shape))
+
+
+@dataclass(frozen=True, eq=False)
+class Info(_Result):
+    format_version: int
+    max_refs: int
+    expressions: int
+    phenotypes: int
+    terms: int
+    clusters: int
+    inputs: F64
+
+
+@dataclass(frozen=True, eq=False)
+class Hits(_Result):
+    """The matches of n queries, best first. No match has id -1, an empty text and NaNs."""
+
+    status: Array
+    """(n,): ok, constant, undefined, unparsable, unknown_variable or unknown_operator."""
+    errors: Mapping[int, str]
+    ids: I32
+    """(n, k), like `expressions`, `correlation` and `clusters`."""
+    expressions: Array
+    correlation: F32
+    clusters: I32
+    coordinates: F32
+    """(n, k, 2)"""
+    rows: int
+    """How many rows were compared."""
+
+    def __post_init__(self) -> None:
+        self._shape_texts("status", self.ids.shape[:1])
+        self._shape_texts("expressions", self.ids.shape)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking(_Result):
+    """Clusters, best first."""
+
+    columns: tuple[int, ...]
+    """The column of X that fed each of the atlas's variables."""
+    clusters: I32
+    mean_r2: F64
+    size: I64
+    defined: F64
+    """The share of members that is finite on every row."""
+    best_ids: I32
+    """(clusters, members), like `best_expressions` and `member_r2`; -1 if too few are defined."""
+    best_expressions: Array
+    member_r2: F64
+
+    def __post_init__(self) -> None:
+        self._shape_texts("best_expressions", self.best_ids.shape)
+
+    def __len__(self) -> int:
+        return len(self.clusters)
+
+    @property
+    def best_r2(self) -> F64:
+        """The R² of each cluster's best member; 0 if none is defined."""
+        return np.nan_to_num(self.member_r2[:, 0])
+
+
+@dataclass(frozen=True)
+class Seed:
+    text: str
+    """Infix over x0, x1, ..., the columns of X."""
+    r2: float
+    length: int
+    depth: int
+    expressions: tuple[int, ...]
+    """The stored expressions that it was made from."""
+
+
+@dataclass(frozen=True, eq=False)
+class Seeds(_Result, Sequence[Seed]):
+    """A sequence of seeds, best first."""
+
+    seeds: tuple[Seed, ...] = field(repr=False)
+    trees: Trees
+    """The seeds over the caller's operators, ready for `to_text` or `evaluate`."""
+    shortfall: str
+    """Why there are fewer than were asked for, if so."""
+
+    def __len__(self) -> int:
+        return len(self.seeds)
+
+    @overload
+    def __getitem__(self, which: int) -> Seed: ...
+    @overload
+    def __getitem__(self, which: slice) -> Sequence[Seed]: ...
+    def __getitem__(self, which: int | slice) -> Seed | Sequence[Seed]:
+        return self.seeds[which]
+
+
+@dataclass(frozen=True, eq=False)
+class Distances(_Result):
+    errors: Mapping[int, str]
+    distances: Any
+    """An array, or a matrix that computes its rows as they are read."""
+
+
+@dataclass(frozen=True, eq=False)
+class Subtrees(_Result):
+    """Subtrees, the most widespread first."""
+
+    errors: Mapping[int, str]
+    trees: Trees
+    texts: tuple[str, ...]
+    support: I64
+    """How many trees hold each."""
+    occurrences: I64
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+@dataclass(frozen=True, eq=False)
+class Duplicates(_Result):
+    errors: Mapping[int, str]
+    hashes: U64
+    first: I64
+    """For each tree, the position of the first tree with the same canonical form."""
+
+    @property
+    def groups(self) -> list[list[int]]:
+        """The positions in each group of two or more, the largest group first."""
+        groups: dict[int, list[int]] = {}
+        for tree, first in enumerate(self.first.tolist()):
+            if first != tree:
+                groups.setdefault(first, [first]).append(tree)
+        return sorted(groups.values(), key=lambda group: (-len(group), group[0]))

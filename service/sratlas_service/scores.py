@@ -1,0 +1,119 @@
+"""The R² of sums of terms with a target, each sum computed as its own text would be."""
+
+import numpy as np
+
+from sratlas_core.arrays import F64, I32, I64, Bools, Ragged
+from sratlas_core.data import thin
+from sratlas_core.errors import InputError
+from sratlas_core.jit import kernel, summing_kernel
+from sratlas_core.phenotype import NOISE, centre, peak, unit_scale
+from sratlas_core.threads import parallel
+from sratlas_indexer.terms import Terms, add_rows
+
+_BLOCK = 256
+_SAMPLE = 1024
+# Running moments of (value*scale - shift) over the finite rows. The shift is the first such value,
+# which keeps the variance accurate; the scale follows the peak, which keeps it from overflowing.
+_COUNT, _PEAK, _SHIFT, _SUM, _SQUARES, _CROSS, _TARGET = range(7)
+
+
+def unit_target(y: F64) -> F64:
+    """Return the target with zero mean and unit length."""
+    largest = peak(y)
+    unit = y * unit_scale(largest)
+    squares = centre(unit)
+    if squares <= len(y) * (4 * np.finfo(float).eps * largest * unit_scale(largest)) ** 2:
+        raise InputError("the target is constant, so there is nothing to fit")
+    centre(unit)  # once more, for what rounding left of a large offset
+    return unit / np.linalg.norm(unit)
+
+
+def sample_rows(X: F64, y: F64) -> I64:
+    """Choose the rows on which choices are screened. They span the target's whole range."""
+    return thin(np.column_stack([y, X[:, :64]]), _SAMPLE)
+
+
+def score(terms: Terms, sums: Ragged, X: F64, y: F64, impute: bool = False) -> tuple[F64, Bools]:
+    """Return each sum's R², and whether it is finite on every row.
+
+    One that is not scores 0, unless `impute` replaces those values by its mean.
+    """
+    target = unit_target(y)
+    moments = np.zeros((len(sums), 7))
+    for first in range(0, len(X), _BLOCK):
+        block = slice(first, first + _BLOCK)
+        _add_block(terms.evaluate(X[block]), sums, target[block], impute, moments)
+    defined = moments[:, _COUNT] == len(X)
+    return _finish(moments) * (defined | impute), defined
+
+
+def _add_block(outputs: F64, sums: Ragged, target: F64, impute: bool, moments: F64) -> None:
+    usable = np.logical_or(np.isfinite(outputs).all(axis=1), impute)
+
+    def work(start: int, stop: int) -> None:
+        offsets = sums.offsets[start : stop + 1]
+        _accumulate(outputs, usable, sums.items, offsets, target, moments[start:stop])
+
+    parallel(work, len(sums), 8192)
+
+
+@kernel
+def _accumulate(
+    outputs: F64, usable: Bools, items: I32, offsets: I64, target: F64, moments: F64
+) -> None:
+    whole, finite_target, whole_total = np.empty(len(target)), np.empty(len(target)), target.sum()
+    for row in range(len(moments)):
+        wanted = True
+        for at in range(offsets[row], offsets[row + 1]):
+            wanted &= usable[items[at]]
+        if not wanted:
+            continue
+        add_rows(outputs, items, offsets, row, whole)
+        largest = peak(whole)
+        if np.isfinite(largest):
+            _update(whole, target, whole_total, largest, moments[row])
+            continue
+        count = 0
+        for i in range(len(whole)):
+            if np.isfinite(whole[i]):
+                whole[count], finite_target[count] = whole[i], target[i]
+                count += 1
+        if count:
+            values, kept = whole[:count], finite_target[:count]
+            _update(values, kept, kept.sum(), peak(values), moments[row])
+
+
+@summing_kernel
+def _update(values: F64, target: F64, target_total: float, largest: float, state: F64) -> None:
+    scale = unit_scale(max(largest, state[_PEAK]))
+    if state[_COUNT] == 0:
+        state[_SHIFT] = values[0] * scale
+    elif largest > state[_PEAK]:
+        change = scale / unit_scale(state[_PEAK])
+        state[_SHIFT] *= change
+        state[_SUM] *= change
+        state[_CROSS] *= change
+        state[_SQUARES] *= change * change
+    shift, total, squares, cross = state[_SHIFT], 0.0, 0.0, 0.0
+    for i in range(len(values)):
+        value = values[i] * scale - shift
+        total += value
+        squares += value * value
+        cross += value * target[i]
+    state[_COUNT] += len(values)
+    state[_PEAK] = max(largest, state[_PEAK])
+    state[_SUM] += total
+    state[_SQUARES] += squares
+    state[_CROSS] += cross
+    state[_TARGET] += target_total
+
+
+@kernel
+def _finish(moments: F64) -> F64:
+    r2 = np.zeros(len(moments))
+    for row, (count, largest, _, total, squares, cross, target) in enumerate(moments):
+        if count:
+            spread = squares - total * total / count
+            if spread > count * (NOISE * largest * unit_scale(largest)) ** 2:
+                r2[row] = min(1.0, (cross - total * target / count) ** 2 / spread)
+    return r2

@@ -1,0 +1,1 @@
+"""Seeded populations: candidates from the atlas, held to the caller's rules, then chosen."""
