@@ -24,3 +24,6 @@ NEIGHBOURS = Limit("matches per query (k)", 1_000)
 MATCHES = Limit("matches in one call (queries times k)", 20_000_000)
 SEEDS = Limit("seeds", 200_000)
 REQUEST_BYTES = Limit("bytes in one request", 2**31)
+
+COMPARED_ROWS = 512
+"""To find the nearest expressions, longer tables are thinned to this many rows."""

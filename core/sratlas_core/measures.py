@@ -5,9 +5,7 @@ import numpy as np
 from sratlas_core.arrays import F64, I32, I64
 from sratlas_core.errors import InputError, unknown
 from sratlas_core.jit import kernel
-from sratlas_core.trees import Kind, Symbol, Trees
-
-MEASURES = ("length", "depth", "visitation_length", "complexity", "variables")
+from sratlas_core.trees import MEASURES, Kind, Symbol, Trees
 
 # Recursive complexity (Kommenda et al. 2015): how a node combines its children's complexities.
 _CONSTANT, _VARIABLE, _SUM, _PRODUCT, _SQUARE, _CUBE, _EXPONENTIAL = range(7)

@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 MODES = ("structural", "hybrid")
 """How trees are compared: by their labels alone, or by their constants and weights too."""
+MEASURES = ("length", "depth", "visitation_length", "complexity", "variables")
 
 
 class Kind(IntEnum):

@@ -16,7 +16,7 @@ from sratlas_service.columns import given_columns
 from sratlas_service.requests import NearestRequest, Population
 from sratlas_service.results import Hits
 from sratlas_service.search import search
-from sratlas_service.views import VIEW_ROWS, Views
+from sratlas_service.views import Views
 
 _BATCH = 16_384
 """Individuals whose outputs are in memory at once."""
@@ -31,7 +31,7 @@ def nearest(index: Index, views: Views, request: NearestRequest) -> Hits:
             "say which to compare on with columns, such as those that rank_clusters reports"
         )
     stored = np.array_equal(X[:, columns], index.inputs)
-    rows = np.arange(len(X)) if stored else thin(X[:, columns], VIEW_ROWS)
+    rows = np.arange(len(X)) if stored else thin(X[:, columns], limits.COMPARED_ROWS)
     if len(rows) < 3:
         raise InputError(f"any curve matches on {len(rows)} row(s); give at least 3")
     population = request.population or Population()

@@ -12,8 +12,6 @@ from sratlas_indexer.cells import Cells, build_cells
 from sratlas_indexer.index import Index
 from sratlas_indexer.phenotypes import phenotypes_of
 
-VIEW_ROWS = 512
-"""Longer tables are thinned to this many rows."""
 _CACHE_BYTES = 2**30
 
 

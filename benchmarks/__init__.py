@@ -1,0 +1,1 @@
+"""Timings and comparisons, each beside its baseline. Run one with `python -m benchmarks.NAME`."""

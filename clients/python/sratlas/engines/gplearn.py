@@ -1,0 +1,141 @@
+"""gplearn: it has no hooks, so it is stepped one generation at a time with `warm_start`."""
+
+import warnings
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from sratlas.engines import selection
+from sratlas.engines.guide import Guide
+from sratlas.engines.primitives import Primitive, Primitives
+from sratlas.engines.run import Plan, Run
+from sratlas_core.errors import InputError, UnavailableError
+from sratlas_core.trees import CONSTANT, Kind, Trees, variable
+from sratlas_service.results import Hits, Seeds
+
+PACKAGE, VERSIONS = "gplearn", ">=0.4.3,<0.5"
+
+
+def fit(estimator: Any, guide: Guide, plan: Plan, sample_weight: Any = None) -> Run:
+    weight = selection.WEIGHT if plan.diversity is None else plan.diversity
+    size = selection.seed_count(plan.seed_fraction, estimator.population_size)
+    if size and estimator.const_range is None:
+        raise InputError("seeds have fitted constants, which const_range=None forbids")
+    own = {name: getattr(estimator, name) for name in ("generations", "warm_start", "verbose")}
+    if own["generations"] < 1:
+        raise InputError(f"generations must be at least 1, not {own['generations']}")
+    seeds, best, hits = None, None, list[Hits]()
+    for generation in range(own["generations"]):
+        estimator.generations, estimator.warm_start, estimator.verbose = generation + 1, True, 0
+        estimator.fit(guide.X, guide.y, sample_weight)
+        estimator.generations, estimator.warm_start, estimator.verbose = own.values()
+        if generation == 0:
+            primitives = primitives_of(estimator)
+            if size:
+                seeds = _seed(estimator, guide, primitives, size, plan, sample_weight)
+        programs, sign = estimator._programs[-1], estimator._metric.sign
+        if estimator.verbose:
+            for details in [None, estimator.run_details_][generation > 0 :]:
+                estimator._verbose_reporter(details)
+        if weight or plan.nearest:
+            trees = trees_of(programs, primitives)
+        if plan.nearest and len(hits) == generation:
+            try:
+                hits.append(guide.nearest(trees, primitives, 1, False))
+            except UnavailableError as error:
+                message = f"{error}. hits_ ends at generation {generation - 1}."
+                warnings.warn(message, RuntimeWarning, stacklevel=2)
+        leader = _leader(programs, sign)
+        # gplearn keeps no elite, and must not end with less than it was given or once had.
+        if (
+            not (size or weight)
+            or not best
+            or not sign * best.raw_fitness_ > sign * leader.raw_fitness_
+        ):
+            best = leader
+        done = sign * leader.raw_fitness_ >= sign * estimator.stopping_criteria
+        if done or generation == own["generations"] - 1:
+            break
+        if weight:
+            quality = selection.ranked_quality(sign * np.array([[p.fitness_] for p in programs]))
+            scores = selection.penalised(quality, guide.mean_distance(trees, plan.mode), weight)
+            for program, score in zip(programs, (sign * scores).tolist(), strict=True):
+                program.fitness_ = score
+    estimator._program = best
+    return Run(trees_of([best], primitives), seeds, hits)
+
+
+def primitives_of(estimator: Any) -> Primitives:
+    """Describe the function set of a fitted estimator."""
+    functions = list({id(function): function for function in estimator._function_set}.values())
+    names = [function.name for function in functions]
+    if len(set(names)) < len(names):
+        raise InputError(f"two functions in function_set are named {max(names, key=names.count)!r}")
+    return Primitives([Primitive(f.name, f.arity, f, f) for f in functions], scalars=False)
+
+
+def trees_of(programs: Sequence[Any], primitives: Primitives) -> Trees:
+    """Read programs at full precision. In their lists, a Python int is a column."""
+    flat = list(chain.from_iterable(program.program for program in programs))
+    codes = {name: code for code, name in enumerate(primitives.symbols, 1)}
+    first = len(codes) + 1
+    read = [
+        0 if isinstance(node, float) else first + node if type(node) is int else codes[node.name]
+        for node in flat
+    ]
+    nodes, values = np.array(read, np.int32), np.ones(len(flat))
+    constants = np.flatnonzero(nodes == 0)
+    values[constants] = [flat[at] for at in constants.tolist()]
+    columns = map(variable, range(nodes.max(initial=0) + 1 - first))
+    lengths = [len(program.program) for program in programs]
+    return Trees.from_arrays(
+        [CONSTANT, *primitives.symbols.values(), *columns], nodes, values, lengths
+    )
+
+
+def _leader(programs: Sequence[Any], sign: int) -> Any:
+    quality = sign * np.array([program.raw_fitness_ for program in programs], np.float64)
+    return programs[int(np.where(np.isnan(quality), -np.inf, quality).argmax())]
+
+
+def _seed(
+    estimator: Any, guide: Guide, primitives: Primitives, size: int, plan: Plan, weights: Any
+) -> Seeds:
+    """Overwrite the start of the first generation, and redo gplearn's accounts of it."""
+    X, y, programs = guide.X, guide.y, estimator._programs[-1]
+    seeds = guide.seeds(
+        size,
+        None if primitives.exact else lambda trees: primitives.outputs(trees, X),
+        max_length=plan.max_length or 50,
+        max_depth=estimator.init_depth[1] + 1,  # gplearn counts edges
+        operators=list(primitives.nodes),
+        random_state=plan.random_state,
+    )
+    weights = np.broadcast_to(1.0 if weights is None else weights, len(y)).astype(np.float64)
+    for tree, program in enumerate(programs[: len(seeds)]):
+        program.program = [
+            primitives.nodes[s.name] if s.arity else s.column if s.kind == Kind.VARIABLE else value
+            for s, value in seeds.trees.prefix(tree)
+        ]
+        in_bag = np.ones(len(y), bool)
+        if estimator.max_samples < 1:
+            in_bag[program.get_all_indices()[1]] = False
+            program.oob_fitness_ = program.raw_fitness(X, y, weights * ~in_bag)
+        program.raw_fitness_ = program.raw_fitness(X, y, weights * in_bag)
+
+    fitness, lengths = [p.raw_fitness_ for p in programs], [p.length_ for p in programs]
+    automatic = estimator.parsimony_coefficient == "auto"
+    parsimony = np.cov(lengths, fitness)[1, 0] / np.var(lengths) if automatic else None
+    for program in programs:
+        program.fitness_ = program.fitness(parsimony)
+    leader = _leader(programs, estimator._metric.sign)
+    estimator.run_details_.update(
+        average_length=[np.mean(lengths)],
+        average_fitness=[np.mean(fitness)],
+        best_length=[leader.length_],
+        best_fitness=[leader.raw_fitness_],
+        best_oob_fitness=[getattr(leader, "oob_fitness_", np.nan)],
+    )
+    return seeds
