@@ -19,6 +19,7 @@ lint: install
 bench: install
 	test -e $(ATLAS) || $(BIN)/sratlas build $(ATLAS)
 	$(BIN)/python -m benchmarks.speed $(ATLAS)
+	$(BIN)/python -m benchmarks.overhead $(ATLAS)
 
 proto: install
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m grpc_tools.protoc -I proto \

@@ -1,13 +1,15 @@
 """Reading users' tables, with DuckDB. Nothing is dropped or guessed without saying so."""
 
 import glob
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sratlas_core import limits
 from sratlas_core.arrays import F64
 from sratlas_core.errors import InputError, unknown
 
@@ -47,9 +49,7 @@ def read_table(path: Path, target: str | None, ignore: Sequence[str]) -> Table:
         raise InputError(f"{path}: {error}") from None
     for column in [column for column in inputs if not names[column]]:
         if not (np.diff(values[column]) > 0).all() or (values[column] % 1).any():
-            raise InputError(
-                f"{path}: column {column + 1} has no name; name it or pass --ignore ''"
-            )
+            raise InputError(f"{path}: column {column + 1} has no name; name it or delete it")
         inputs.remove(column)  # the row numbers that pandas and R write
     if not inputs:
         raise InputError(f"{path} has no input columns")
@@ -69,6 +69,16 @@ def _position(name: str, names: Sequence[str]) -> int:
     raise InputError(unknown("column", name, names))
 
 
+def _read_csv(database: "DuckDBPyConnection", source: str, delimiter: str, width: int) -> Any:
+    """Read cells as they stand. DuckDB's sniffer would skip rows, or give up on a title."""
+    quote = '"' if width > 1 else ""
+    return database.read_csv(
+        source, sep=delimiter, quotechar=quote, escapechar=quote, header=False, auto_detect=False,
+        columns={f"c{i}": "VARCHAR" for i in range(width)}, null_padding=True, parallel=False,
+        strict_mode=False,
+    )  # fmt: skip
+
+
 def _load(database: "DuckDBPyConnection", path: Path) -> tuple[list[str], bool]:
     """Fill the table `cells` with trimmed texts in c0, c1, ...
 
@@ -78,15 +88,14 @@ def _load(database: "DuckDBPyConnection", path: Path) -> tuple[list[str], bool]:
     if path.suffix.lower() == ".parquet":
         raw = database.read_parquet(source)
     else:
+        head = _read_csv(database, source, "\x1f", 1).limit(50).fetchall()
+        lines = [re.sub('"[^"]*"', "_", line) for (line,) in head if line and line.strip()]
         # A comma may be a decimal mark, so it separates only if nothing else does.
-        for delimiter in ";\t|,":
-            raw = database.read_csv(
-                source, sep=delimiter, quotechar='"', header=False, skiprows=0, comment="",
-                all_varchar=True, null_padding=True, parallel=False,
-            )  # fmt: skip
-            sample = raw.limit(50).fetchall()
-            if sum(len(row) > 1 and row[1] is not None for row in sample) > len(sample) / 3:
-                break
+        delimiter = next((d for d in ";\t|" if sum(d in n for n in lines) > len(lines) / 3), ",")
+        # With one spare column, a row that is too long further down is noticed.
+        most = max((line.count(delimiter) for line in lines), default=0) + 2
+        limits.COLUMNS.check(most)
+        raw = _read_csv(database, source, delimiter, most)
     width = range(len(raw.columns))
     trimmed = (f"nullif(trim(#{i + 1}::VARCHAR, ' \t\u00a0'), '') AS c{i}" for i in width)
     filled = f"coalesce({', '.join(f'c{i}' for i in width)}) IS NOT NULL"
@@ -116,6 +125,9 @@ def _load(database: "DuckDBPyConnection", path: Path) -> tuple[list[str], bool]:
         and not database.sql(f"FROM cells WHERE c{last} NOTNULL LIMIT 1").fetchall()
     ):
         last -= 1
+    if last and not names[last]:
+        ((row,),) = database.sql(f"SELECT min(rowid) FROM cells WHERE c{last} NOTNULL").fetchall()
+        raise InputError(f"data row {row - header} has more cells than the header has names")
     return names[: last + 1], delimiter == ";"
 
 

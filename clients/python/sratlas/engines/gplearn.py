@@ -11,6 +11,7 @@ from sratlas.engines import selection
 from sratlas.engines.guide import Guide
 from sratlas.engines.primitives import Primitive, Primitives
 from sratlas.engines.run import Plan, Run
+from sratlas_core.arrays import F64
 from sratlas_core.errors import InputError, UnavailableError
 from sratlas_core.trees import CONSTANT, Kind, Trees, variable
 from sratlas_service.results import Hits, Seeds
@@ -59,12 +60,17 @@ def fit(estimator: Any, guide: Guide, plan: Plan, sample_weight: Any = None) -> 
         if done or generation == own["generations"] - 1:
             break
         if weight:
-            quality = selection.ranked_quality(sign * np.array([[p.fitness_] for p in programs]))
-            scores = selection.penalised(quality, guide.mean_distance(trees, plan.mode), weight)
-            for program, score in zip(programs, (sign * scores).tolist(), strict=True):
-                program.fitness_ = score
+            penalise(programs, sign, guide.mean_distance(trees, plan.mode), weight)
     estimator._program = best
     return Run(trees_of([best], primitives), seeds, hits)
+
+
+def penalise(programs: Sequence[Any], sign: int, distances: F64, weight: float) -> None:
+    """Overwrite `fitness_`, which gplearn's tournaments read and nothing else does."""
+    quality = selection.ranked_quality(sign * np.array([[p.fitness_] for p in programs]))
+    scores = sign * selection.penalised(quality, distances, weight)
+    for program, score in zip(programs, scores.tolist(), strict=True):
+        program.fitness_ = score
 
 
 def primitives_of(estimator: Any) -> Primitives:

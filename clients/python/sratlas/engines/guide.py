@@ -51,18 +51,15 @@ class Guide:
         """Ask for seeds, and warn if there are too few.
 
         `engine` gives the engine's own outputs, where they may differ from ours. Seeds on which
-        they do are left out, so a few spare ones are asked for.
+        they do are left out, so spare ones are asked for.
         """
-        spare = min(size + size // 4 + 4, limits.SEEDS.most) if engine else size
-        seeds = self.atlas.seed_population(self.X, self.y, spare, **rules)
-        if engine:
-            step = max(1, 2**23 // len(self.y))
-            parts = (seeds.trees[start : start + step] for start in range(0, len(seeds), step))
-            r2 = np.concatenate([np.zeros(0), *(self._r2(engine(part)) for part in parts)])
-            kept = np.flatnonzero(np.abs(r2 - [seed.r2 for seed in seeds]) <= _AGREEMENT)[:size]
-            cause = seeds.shortfall or "the engine's own arithmetic changes the fit of the others"
-            chosen = tuple(seeds.seeds[i] for i in kept)
-            seeds = replace(seeds, seeds=chosen, trees=seeds.trees[kept], shortfall=cause)
+        for wanted in (size + size // 4 + 4, 4 * size + 16) if engine else (size,):
+            offered = min(wanted, max(size, limits.SEEDS.most))
+            seeds = self.atlas.seed_population(self.X, self.y, offered, **rules)
+            exhausted = seeds.shortfall
+            seeds = self._confirmed(seeds, engine, size) if engine else seeds
+            if exhausted or len(seeds) == size:
+                break
         if len(seeds) == size:
             return replace(seeds, shortfall="")
         message = f"{len(seeds):,} of {size:,} individuals are seeded: {seeds.shortfall}"
@@ -93,6 +90,15 @@ class Guide:
         X = self.X[thin(self.X[:, request.columns], limits.COMPARED_ROWS)]
         queries = trees if primitives.exact else primitives.outputs(trees, X)
         return self.atlas.nearest(queries, X, self._columns, k, signed)
+
+    def _confirmed(self, seeds: Seeds, engine: Callable[[Trees], F64], most: int) -> Seeds:
+        step = max(1, 2**23 // len(self.y))
+        parts = (seeds.trees[start : start + step] for start in range(0, len(seeds), step))
+        r2 = np.concatenate([np.zeros(0), *(self._r2(engine(part)) for part in parts)])
+        kept = np.flatnonzero(np.abs(r2 - [seed.r2 for seed in seeds]) <= _AGREEMENT)[:most]
+        cause = seeds.shortfall or "the engine's own arithmetic changes the fit of the others"
+        chosen = tuple(seeds.seeds[i] for i in kept)
+        return replace(seeds, seeds=chosen, trees=seeds.trees[kept], shortfall=cause)
 
     def _r2(self, outputs: F64) -> F64:
         unit = np.abs(self.y).max()

@@ -1,0 +1,33 @@
+"""Timing rivals in turns, and a real server to time against."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+
+def milliseconds(*rivals: Callable[[], object], rounds: int = 7) -> list[float]:
+    """Return each one's median time. They take turns, after one round to warm up."""
+    times = np.empty((rounds + 1, len(rivals)))
+    for turn, rival in np.ndindex(times.shape):
+        time.sleep(0.15)  # the threads of BLAS and OpenMP spin for a while after their work
+        start = time.perf_counter()
+        rivals[rival]()
+        times[turn, rival] = time.perf_counter() - start
+    return list(1000 * np.median(times[1:], axis=0))
+
+
+@contextmanager
+def serving(atlas: str) -> Iterator[str]:
+    """Yield the address of a server in another process, once it is ready."""
+    command = [str(Path(sys.executable).with_name("sratlas")), "serve", atlas]
+    with subprocess.Popen([*command, "--listen=127.0.0.1:0"], stdout=subprocess.PIPE) as server:
+        try:
+            assert server.stdout
+            yield server.stdout.readline().split()[-1].decode()
+        finally:
+            server.terminate()

@@ -1,0 +1,149 @@
+import csv
+import io
+import json
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import sratlas
+from sratlas.cli import sratlas as command
+from sratlas.cli.tables import read_table
+from tests import processes
+
+CLEAN = "a,flow rate,y\n1.5,2,3.25\n-4,0.5,6\n7,8.125,9\n"
+
+
+def cli(*arguments):
+    result = CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def records(*arguments):
+    return json.loads(cli(*arguments, "--format", "json"))
+
+
+@pytest.fixture
+def data(table, tmp_path):
+    frame = pd.DataFrame(table[0], columns=["a", "flow rate", "c"]).assign(y=table[1])
+    frame.to_csv(tmp_path / "data.csv", index=False)
+    return tmp_path / "data.csv"
+
+
+@pytest.fixture(params=["path", "server"])
+def where(request, path):
+    return path if request.param == "path" else request.getfixturevalue("server").address
+
+
+def test_importing_loads_nothing_heavy():
+    code = (
+        "import sys, sratlas.cli; print({'numba', 'umap', 'hdbscan', 'sklearn'} & {*sys.modules})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_build_shows_progress_and_info_describes_it(tmp_path):
+    built = processes.run("build", tmp_path / "a", "--max-refs", 1, "--range", -1, 2)
+    assert built.returncode == 0
+    assert "clustering" in built.stderr
+    [info] = records("info", tmp_path / "a")
+    assert (info["expressions"], info["range"]) == (8, [-1, 2])
+
+
+def test_rank(where, data, embedded, table):
+    rows = records("rank", where, data, "--target", "Y", "--top", 3)
+    assert [row["cluster"] for row in rows] == embedded.rank_clusters(
+        *table, top=3
+    ).clusters.tolist()
+    assert "`flow rate`" in rows[0]["best_expression"]
+
+
+def test_seed(where, data, embedded, table):
+    rows = records("seed", where, data, "--target", "y", "--size", 5)
+    assert [row["text"] for row in rows] == [s.text for s in embedded.seed_population(*table, 5)]
+    assert "\\" in cli("seed", where, data, "--target", "y", "--size", 2, "--dialect", "latex")
+
+
+def test_nearest(where, data):
+    rows = records("nearest", where, "-x0*sin(x0)", "2", "x0 +")
+    assert [row["status"] for row in rows] == ["ok", "constant", "unparsable"]
+    assert rows[0]["expression"] == "x0*sin(x0)"
+    assert records("nearest", where, "2*log(c)", "--data", data)[0]["expression"] == "log(c)"
+
+
+def test_queries_on_a_list_of_expressions(tmp_path):
+    file = tmp_path / "trees.txt"
+    file.write_bytes(b"\xef\xbb\xbfadd(X0, X1)\r\n\r\n# a comment\r\nadd(X1, X0)\r\nX0\r\n")
+    options = file, "--dialect", "gplearn"
+    assert records("distance", *options)[0] == {"line": 1, "1": 0, "4": 0, "5": 0.5}
+    assert [
+        row["mean_distance"] for row in records("distance", *options, "--mean")
+    ] == pytest.approx([0.25, 0.25, 0.5])
+    assert [row["line"] for row in records("duplicates", *options)] == [1, 4]
+    assert records("subtrees", *options)[0]["subtree"] == "add(X0, X1)"
+
+
+def test_csv_is_safe_in_a_spreadsheet(path):
+    text = cli("sql", path, "SELECT '=1+1' AS \"@a\", -2 AS b", "--format", "csv")
+    assert list(csv.reader(io.StringIO(text))) == [["'@a", "b"], ["'=1+1", "-2"]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t"),
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        "Measurements\n\n" + CLEAN.replace("6\n", "6\n\n,,\n"),
+        ",a,flow rate,y\n0,1.5,2,3.25\n1,-4,0.5,6\n2,7,8.125,9\n",
+    ],
+    ids=["semicolons", "tabs", "windows", "title", "index"],
+)
+def test_tables_as_people_save_them(tmp_path, text):
+    (tmp_path / "t.csv").write_bytes(text.encode())
+    table = read_table(tmp_path / "t.csv", "y", [])
+    assert table.names == ["a", "flow rate"]
+    np.testing.assert_array_equal(
+        np.column_stack([table.X, table.y]), [[1.5, 2, 3.25], [-4, 0.5, 6], [7, 8.125, 9]]
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (CLEAN.replace("0.5", ""), "row 2 of column 'flow rate' is empty"),
+        (CLEAN.replace("7", "seven"), "row 3 of column 'a' holds 'seven'"),
+        (CLEAN.replace("6", "inf"), "not a finite number"),
+        (CLEAN.partition("\n")[2], "column names"),
+        ('a,y\n"1,234",1\n2,3\n', "decimals or thousands"),
+        ("a,y\n" + "1,2\n" * 60 + "1,2,5\n", "row 61 has more cells"),
+    ],
+)
+def test_faults_in_a_table_are_located(tmp_path, text, cause):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(sratlas.InputError, match=cause):
+        read_table(tmp_path / "t.csv", "y", [])
+
+
+def test_failures_give_one_message_and_an_exit_code(path, data, tmp_path):
+    (tmp_path / "flat.csv").write_text("x,y\n1,2\n2,2\n3,2\n")
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        cases = [
+            (2, "constant", "rank", path, tmp_path / "flat.csv", "--target", "y"),
+            (2, "did you mean 'flow rate'", "seed", path, data, "--target", "flowrate"),
+            (2, "read-only", "sql", path, "DROP TABLE terms"),
+            (3, "no atlas at", "info", tmp_path / "missing"),
+            (3, "--force", "build", path),
+            (4, "no sratlas server", "nearest", f"127.0.0.1:{reserved.getsockname()[1]}", "x0"),
+        ]
+        for code, cause, *arguments in cases:
+            result = processes.run(*arguments)
+            assert (result.returncode, result.stdout) == (code, "")
+            assert cause in result.stderr
+            assert result.stderr.count("\n") == 1

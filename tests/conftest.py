@@ -1,0 +1,72 @@
+import hypothesis
+import numpy as np
+import pytest
+
+import sratlas
+from benchmarks.problems import PAPER
+from sratlas_indexer.build import build
+from sratlas_indexer.settings import Settings
+from sratlas_service.server import Server
+from tests import oracles
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=60, database=None
+)
+hypothesis.settings.load_profile("seeded")
+
+
+def _built(factory, **settings):
+    path = factory.mktemp("atlases") / "test.atlas"
+    build(path, Settings(**settings), False, lambda stage: None)
+    return path
+
+
+@pytest.fixture(scope="session")
+def path(tmp_path_factory):
+    """One variable and 9,458 expressions: large enough for every stage's real method."""
+    return _built(tmp_path_factory, max_refs=4)
+
+
+@pytest.fixture(scope="session")
+def plane_path(tmp_path_factory):
+    return _built(tmp_path_factory, variables=2, max_refs=2)
+
+
+@pytest.fixture(scope="session")
+def server(path):
+    server = Server(path, "127.0.0.1:0")
+    server.warm()
+    yield server
+    server.stop(0)
+
+
+@pytest.fixture(scope="session")
+def embedded(path):
+    return sratlas.open(path)
+
+
+@pytest.fixture(scope="session")
+def remote(server):
+    with sratlas.connect(server.address) as atlas:
+        yield atlas
+
+
+@pytest.fixture(scope="session", params=["embedded", "remote"])
+def atlas(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def stored(path):
+    return oracles.Stored(path)
+
+
+@pytest.fixture(scope="session")
+def keijzer():
+    return PAPER["Keijzer-4"].sample(0)[:2]
+
+
+@pytest.fixture(scope="session")
+def table():
+    X = np.random.default_rng(0).uniform(0.5, 3, (120, 3))
+    return X, 2 * X[:, 1] * np.sin(X[:, 1]) + 0.3 * X[:, 0] - 1
