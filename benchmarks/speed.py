@@ -86,7 +86,7 @@ def distances(atlas: sratlas.Atlas, remote: sratlas.Atlas) -> Iterator[Row]:
     trees = trees[:1000]
     rivals = partial(remote.mean_distance, trees), partial(baselines.sparse_mean_distance, trees)
     np.testing.assert_allclose(*(rival() for rival in rivals), atol=1e-5)
-    ours, theirs = milliseconds(*rivals, rounds=21)
+    ours, theirs = milliseconds(*rivals, calls=20)
     yield "mean distance, 1,000 trees, over gRPC", ours, "local sparse product", theirs
 
 

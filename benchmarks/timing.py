@@ -6,18 +6,17 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 
 
-def milliseconds(*rivals: Callable[[], object], rounds: int = 7) -> list[float]:
-    """Return each one's median time. They take turns, after one round to warm up."""
+def milliseconds(*rivals: Callable[[], object], rounds: int = 7, calls: int = 1) -> list[float]:
+    """Return each one's median time. They take turns of `calls` calls, after a round to warm up."""
     times = np.empty((rounds + 1, len(rivals)))
     for turn, rival in np.ndindex(times.shape):
         time.sleep(0.15)  # the threads of BLAS and OpenMP spin for a while after their work
-        start = time.perf_counter()
-        rivals[rival]()
-        times[turn, rival] = time.perf_counter() - start
+        times[turn, rival] = timeit(rivals[rival], "import gc; gc.enable()", number=calls) / calls
     return list(1000 * np.median(times[1:], axis=0))
 
 

@@ -109,15 +109,21 @@ def _subtrees(
     nodes: I32, values: F64, arities: I32, labels: U64, steps: U64, valued: Bools, hashes: U64
 ) -> None:
     """Fill `hashes` for a run of whole trees. Their roots just pile up on the stack."""
-    stack, top = np.empty(len(nodes) + 1, np.uint64), 0
+    stack, top, hybrid = np.empty(len(nodes) + 3, np.uint64), 2, valued.any()
     for at in range(len(nodes) - 1, -1, -1):
-        symbol = nodes[at]
-        h = _number(values[at]) if valued[symbol] else np.uint64(0)
-        for _ in range(arities[symbol]):
-            top -= 1
-            h = h * steps[symbol] + stack[top]
-        hashes[at] = stack[top] = mix(h + labels[symbol])
-        top += 1
+        symbol = np.uint32(nodes[at])
+        arity, step = arities[symbol], steps[symbol]
+        # Arities are unpredictable, so the usual ones take products and no branch.
+        h = stack[np.uint64(top - 1)] * np.uint64(arity > 0)
+        two = np.uint64(arity > 1)
+        h += two * (h * (step - np.uint64(1)) + stack[np.uint64(top - 2)])
+        if arity > 2:
+            for child in range(3, arity + 1):
+                h = h * step + stack[top - child]
+        if hybrid:
+            h += _number(values[at]) * np.uint64(valued[symbol])
+        top += 1 - arity
+        hashes[at] = stack[np.uint64(top - 1)] = mix(h + labels[symbol])
 
 
 @kernel

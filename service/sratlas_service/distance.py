@@ -103,36 +103,33 @@ def _similarities(tokens: I32, counts: I32, offsets: I64, by_size: I64) -> F64:
     A token adds 2 / (n + m) for each other tree that holds it, where n and m are the two sizes.
     So its holders are counted by size, in runs, and one weight serves a whole run.
     """
-    starts = np.empty(len(counts), np.int64)
-    slots = 0
+    starts, slots = np.empty(len(counts), np.uint32), 0
     for token, holding in enumerate(counts):
         starts[token] = slots
-        slots += holding if holding > 1 else 0
-    ends, run_of = starts.copy(), np.empty(len(tokens), np.int32)
-    sizes, holders = np.empty(slots), np.empty(slots)
+        slots += holding
+    ends, latest = starts.copy(), np.zeros(len(counts), np.int32)
+    run_of = np.empty(len(tokens), np.uint32)
+    sizes, holders = np.empty(slots, np.int32), np.zeros(slots, np.int32)
     for tree in by_size:
         size = offsets[tree + 1] - offsets[tree]
-        for node in range(offsets[tree], offsets[tree + 1]):
-            token = tokens[node]
-            if counts[token] == 1:
-                run_of[node] = slots
-                continue
-            if ends[token] == starts[token] or sizes[ends[token] - 1] != size:
-                sizes[ends[token]], holders[ends[token]] = size, 0.0
-                ends[token] += 1
-            run_of[node] = ends[token] - 1
-            holders[ends[token] - 1] += 1.0
-    weights = np.empty(slots + 1)
-    weights[slots] = 0.0
-    for token in range(len(counts)):
-        begin, end = np.uint64(starts[token]), np.uint64(ends[token])
-        for run in range(begin, end):
-            size, weight = sizes[run], 0.0
+        for node in range(np.uint64(offsets[tree]), np.uint64(offsets[tree + 1])):
+            held = np.uint32(tokens[node])
+            ends[held] += latest[held] != size  # a new run, without a branch
+            run = run_of[node] = np.uint32(ends[held] - 1)
+            latest[held] = sizes[run] = size
+            holders[run] += 1
+    weights = np.zeros(slots)
+    for shared in np.flatnonzero(counts > 1):
+        begin, end = np.uint64(starts[shared]), np.uint64(ends[shared])
+        for own in range(begin, end):
+            size, weight = sizes[own], 0.0
             for other in range(begin, end):
-                weight += holders[other] / (size + sizes[other])
-            weights[run] = 2.0 * weight - 1.0 / size  # less the tree's match with itself
+                weight += holders[other] / np.int32(size + sizes[other])
+            weights[own] = 2.0 * weight - 1.0 / size  # less the tree's match with itself
     totals = np.zeros(len(by_size))
     for tree in range(len(totals)):
-        for node in range(offsets[tree], offsets[tree + 1]):
-            totals[tree] += weights[run_of[node]]
+        total = 0.0
+        for run in run_of[offsets[tree] : offsets[tree + 1]]:
+            total += weights[run]
+        totals[tree] = total
     return totals

@@ -16,6 +16,7 @@ _OPTIONS = [
     ("grpc.max_reconnect_backoff_ms", 250),
     ("grpc.use_local_subchannel_pool", 1),
     ("grpc.max_receive_message_length", 2**26),
+    ("SingleThreadedUnaryStream", 1),
 ]
 _ERRORS = {code: error for error, code in wire.STATUS_CODES.items()}
 _PASSING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
@@ -35,17 +36,19 @@ class Remote:
     def call(self, call: Call[Request, Result], request: Request, timeout: float | None) -> Result:
         """Make one call. While the server is away it is retried, since queries change nothing."""
         request_type, response_type = wire.message_types(call.name)
-        method: Any = self._channel().stream_stream(
+        pieces, channel = list(wire.encode(request, request_type)), self._channel()
+        # One piece looks the same on the wire as a unary request, which needs no thread to send it.
+        method: Any = (channel.stream_stream if pieces[1:] else channel.unary_stream)(
             f"/{wire.SERVICE.full_name}/{call.name}",
             request_type.SerializeToString,
             response_type.FromString,
         )
-        pieces = list(wire.encode(request, request_type))
         allowed = self._timeout if timeout is None else timeout
         deadline, give_up = time.monotonic() + allowed, None
         while True:
             try:
-                reply = method(iter(pieces), timeout=deadline - time.monotonic())
+                sent = iter(pieces) if pieces[1:] else pieces[0]
+                reply = method(sent, timeout=deadline - time.monotonic())
                 return wire.decode(reply, response_type, call.result, bounded=False)
             except grpc.RpcError as error:
                 code, details = error.code(), error.details()

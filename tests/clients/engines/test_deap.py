@@ -110,16 +110,15 @@ def test_custom_primitives_have_distances(atlas):
     np.testing.assert_allclose(DeapAdapter(atlas, pset).mean_distance(trees), expected)
 
 
-def test_without_weight_the_tournament_is_deaps(embedded):
+def test_without_weight_the_pressure_is_deaps(embedded):
     pset = pset_with()
-    population, chosen = evaluated(pset), []
-    for select in (
-        tools.selTournament,
-        partial(DeapAdapter(embedded, pset).select_tournament, weight=0),
-    ):
-        random.seed(1)
-        chosen.append(ids(select(population, 100, 3)))
-    assert chosen[0] == chosen[1]
+    population, ours = evaluated(pset, 10), DeapAdapter(embedded, pset).select_tournament
+    chosen = (
+        ids(ours(population, 20_000, 3, weight=0)),
+        ids(tools.selTournament(population, 20_000, 3)),
+    )
+    counts = [[winners.count(id(tree)) for tree in population] for winners in chosen]
+    np.testing.assert_allclose(*counts, atol=250)
 
 
 def test_the_tournament_follows_the_slides_formula(embedded):

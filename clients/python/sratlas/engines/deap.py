@@ -103,10 +103,12 @@ class DeapAdapter:
         weight, fitness = selection.share("weight", weight), _fitness(individuals)
         quality = selection.ranked_quality(fitness) if ranked else fitness[:, 0]
         distance = self.mean_distance(individuals, mode) if weight else np.zeros(len(quality))
-        score = selection.penalised(quality, distance, weight).tolist().__getitem__
-        everyone, choice = range(len(individuals)), random.choice
-        winners = (max(map(choice, repeat(everyone, tournsize)), key=score) for _ in range(k))
-        return [individuals[winner] for winner in winners]
+        scores = selection.penalised(quality, distance, weight)
+        rivals = np.random.default_rng(random.getrandbits(64)).integers(
+            len(scores), size=(k, tournsize)
+        )
+        winners = rivals[np.arange(k), scores[rivals].argmax(axis=1)]
+        return [individuals[winner] for winner in winners.tolist()]
 
     def select_nsga2(
         self, individuals: Sequence[Individual], k: int, objective: str = selection.MODE

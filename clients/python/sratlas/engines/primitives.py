@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from sratlas.engines.probing import probe
+from sratlas.engines.probing import probe, quietly
 from sratlas_core.arrays import F64
 from sratlas_core.trees import Kind, Symbol, Trees
 
@@ -54,7 +55,8 @@ class Primitives:
         batches = trees.offsets[readable] * len(X) // _VALUES
         for batch in np.split(readable, np.flatnonzero(np.diff(batches)) + 1):
             if len(batch):
-                outputs[batch] = self._outputs(trees[batch], X)
+                with quietly():
+                    outputs[batch] = self._outputs(trees[batch], X)
         return outputs
 
     def _outputs(self, trees: Trees, X: F64) -> F64:
@@ -64,22 +66,26 @@ class Primitives:
 
         lengths = subtree_lengths(trees).astype(np.int64)
         hashes = subtree_hashes(trees, "hybrid")
-        _, roots, slots = np.unique(hashes, return_index=True, return_inverse=True)
+        # Sorted by length and then symbol, children come first and each call fills one run.
+        distinct, slots = np.unique(hashes, return_inverse=True)
+        roots = np.empty(len(distinct), np.int64)
+        roots[slots] = np.arange(len(slots))
         keys = lengths[roots] * len(trees.symbols) + trees.nodes[roots]
         order = np.argsort(keys)
+        roots, slots = roots[order], np.argsort(order)[slots]
         values = np.empty((len(roots), len(X)))
-        for group in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
-            symbol = trees.symbols[trees.nodes[roots[group[0]]]]
+        for start, stop in pairwise([0, *np.flatnonzero(np.diff(keys[order])) + 1, len(roots)]):
+            symbol, run = trees.symbols[trees.nodes[roots[start]]], values[start:stop]
             if symbol.kind == Kind.CONSTANT:
-                values[group] = trees.values[roots[group], None]
+                run[:] = trees.values[roots[start:stop], None]
             elif symbol.kind == Kind.VARIABLE and symbol.column < X.shape[1]:
-                values[group] = X[:, symbol.column]
+                run[:] = X[:, symbol.column]
             elif symbol in self._functions:
-                arguments, child = [], roots[group] + 1
+                arguments, child = [], roots[start:stop] + 1
                 for _ in range(symbol.arity):
-                    arguments.append(values[slots[child]].ravel())
+                    arguments.append(values.take(slots[child], axis=0).ravel())
                     child = child + lengths[child]
-                values[group] = self._functions[symbol](*arguments).reshape(len(group), -1)
+                run.ravel()[:] = self._functions[symbol](*arguments)
             else:
-                values[group] = np.nan
+                run[:] = np.nan
         return values[slots[trees.offsets[:-1]]]

@@ -3,7 +3,8 @@
 import itertools
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -28,11 +29,19 @@ class Meaning:
     """The function on arrays, with NaN where it raises."""
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Call the user's functions on values that they may not expect."""
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        yield
+
+
+@quietly()
 def probe(function: Callable[..., Any], arity: int, scalars: bool) -> Meaning:
     """`scalars` says that the engine calls it on Python floats; arrays are tried otherwise."""
     arguments, ordinary = _arguments(arity)
     one_by_one, whole = _one_by_one(function), _whole(function)
-    each, together = one_by_one(*arguments), whole(*arguments)
+    each, together = one_by_one(*arguments), whole(*arguments.copy())
     if not scalars or np.isnan(each).all():
         values, on_arrays = together, whole
     else:
@@ -49,13 +58,10 @@ def probe(function: Callable[..., Any], arity: int, scalars: bool) -> Meaning:
 
 def _whole(function: Callable[..., Any]) -> Callable[..., F64]:
     def call(*arguments: F64) -> F64:
-        values = np.empty(len(arguments[0]))
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            try:
-                values[:] = function(*(argument.copy() for argument in arguments))
-            except Exception:  # the user's own code, on values it may not expect
-                values[:] = math.nan
-        return values
+        try:
+            return np.broadcast_to(np.asarray(function(*arguments), np.float64), len(arguments[0]))
+        except Exception:
+            return np.full(len(arguments[0]), math.nan)
 
     return call
 
@@ -67,16 +73,11 @@ def _one_by_one(function: Callable[..., Any]) -> Callable[..., F64]:
         except Exception:
             return math.nan
 
-    def call(*arguments: F64) -> F64:
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            return np.fromiter(map(guarded, *(a.tolist() for a in arguments)), np.float64)
-
-    return call
+    return lambda *arrays: np.fromiter(map(guarded, *(a.tolist() for a in arrays)), np.float64)
 
 
 def _agree(a: F64, b: F64) -> Any:
-    with np.errstate(all="ignore"):
-        return np.isclose(a, b, rtol=1e-9, atol=0) | ~(np.isfinite(a) | np.isfinite(b))
+    return np.isclose(a, b, rtol=1e-9, atol=0) | ~(np.isfinite(a) | np.isfinite(b))
 
 
 @cache
@@ -93,5 +94,4 @@ def _arguments(arity: int) -> tuple[F64, Any]:
 def _expected(arity: int) -> dict[str, F64]:
     arguments, _ = _arguments(arity)
     rows = [row for row in OPERATORS.values() if row.arity == arity]
-    with np.errstate(all="ignore"):
-        return {row.name: np.fromiter(map(row.function, *arguments), np.float64) for row in rows}
+    return {row.name: np.fromiter(map(row.function, *arguments), np.float64) for row in rows}

@@ -53,7 +53,7 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         engine, plan = _engine_of(self.estimator), self._plan()
-        X, y = validate_data(self, X, y, y_numeric=True, dtype=np.float64)
+        X, y = validate_data(self, X, y, y_numeric=True, dtype=np.float64, force_writeable=True)
         estimator, guide = clone(self.estimator), Guide(self.atlas, X, y)
         with ExitStack() as opened:
             if guide.atlas is not self.atlas:
@@ -65,7 +65,7 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
 
     def predict(self, X: Any) -> F64:
         check_is_fitted(self)
-        rows = validate_data(self, X, reset=False, dtype=np.float64)
+        rows = validate_data(self, X, reset=False, dtype=np.float64, force_writeable=True)
         return np.asarray(self.estimator_.predict(rows), np.float64)
 
     def _plan(self) -> Plan:
