@@ -14,10 +14,11 @@ from sratlas_indexer.cells import build_cells
 from sratlas_indexer.clusters import cluster
 from sratlas_indexer.database import write_database
 from sratlas_indexer.embedding import embed
-from sratlas_indexer.grammar import count_expressions, enumerate_space
+from sratlas_indexer.grammar import count_expressions, enumerate_space, enumerate_terms
 from sratlas_indexer.graph import neighbour_graph
 from sratlas_indexer.index import Expressions, Index, write_index
 from sratlas_indexer.inputs import sample_inputs
+from sratlas_indexer.library import SLOTS, Library
 from sratlas_indexer.phenotypes import phenotypes_of
 from sratlas_indexer.publish import check_destination, publishing
 from sratlas_indexer.settings import Settings
@@ -61,7 +62,9 @@ def build(
         phenotypes.spread(clustering.labels, -1),
         phenotypes.spread(coordinates, np.nan),
     )
-    index = Index(inputs, space.terms, expressions, build_cells(units, phenotypes.distinct))
+    cells = build_cells(units, phenotypes.distinct)
+    library = Library(enumerate_terms(SLOTS, settings.library_refs))
+    index = Index(inputs, space.terms, expressions, cells, library)
 
     progress(f"writing {len(expressions.members):,} clusters")
     with publishing(path, overwrite) as folder:
@@ -70,7 +73,8 @@ def build(
         rows = {
             "expressions": tables.expression_rows(index, space, forms, phenotypes, clustering),
             "clusters": tables.cluster_rows(index, phenotypes),
-            "terms": tables.term_rows(space, forms),
+            "terms": tables.term_rows(space.terms),
+            "library": tables.term_rows(library.terms),
             "expression_terms": tables.expression_term_rows(space),
             "neighbours": tables.neighbour_rows(phenotypes, graph),
             "inputs": tables.input_rows(index),

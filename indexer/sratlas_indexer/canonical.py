@@ -7,7 +7,6 @@ import numpy as np
 from sratlas_core.arrays import U64
 from sratlas_core.errors import SratlasError
 from sratlas_core.hashing import canonical_hashes
-from sratlas_core.printer import to_text
 from sratlas_indexer.grammar import Space
 
 _SHARD = 100_000
@@ -15,14 +14,12 @@ _SHARD = 100_000
 
 @dataclass(frozen=True)
 class Forms:
-    term_texts: list[str]
     texts: list[str]
     hashes: U64
 
 
 def canonical_forms(space: Space) -> Forms:
-    terms = space.terms.trees
-    term_texts = to_text(terms)
+    terms, term_texts = space.terms.trees, space.terms.texts
     texts, hashes = [], []
     for start in range(0, len(space.sums), _SHARD):
         sums = space.sums.take(np.arange(start, min(start + _SHARD, len(space.sums))))
@@ -31,4 +28,4 @@ def canonical_forms(space: Space) -> Forms:
     joined = np.concatenate(hashes)
     if not np.diff(np.sort(joined)).all():
         raise SratlasError("two canonical forms share a hash; please report these settings")
-    return Forms(term_texts, texts, joined)
+    return Forms(texts, joined)

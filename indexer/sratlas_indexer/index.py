@@ -10,6 +10,7 @@ import numpy as np
 
 from sratlas_core.arrays import F32, F64, I32, Array, Ragged, offsets_of
 from sratlas_indexer.cells import Cells
+from sratlas_indexer.library import Library
 from sratlas_indexer.terms import Terms
 
 FOLDER = "index"
@@ -51,6 +52,7 @@ class Index:
     terms: Terms
     expressions: Expressions
     cells: Cells
+    library: Library
 
 
 def write_index(index: Index, atlas: Path) -> None:

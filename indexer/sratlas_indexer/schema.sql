@@ -54,6 +54,12 @@ COMMENT ON COLUMN terms.id IS 'From 0, by rising number of references';
 COMMENT ON COLUMN terms.text IS 'Infix over x0, x1, ...';
 COMMENT ON COLUMN terms.refs IS 'Number of references to variables';
 
+CREATE TABLE library (id INTEGER NOT NULL, text VARCHAR NOT NULL, refs TINYINT NOT NULL);
+COMMENT ON TABLE library IS 'The terms that seeds are composed from; they are not on the map';
+COMMENT ON COLUMN library.id IS 'From 0, by rising number of references; what a seed''s entries list';
+COMMENT ON COLUMN library.text IS 'Infix over the slots x0, x1 and x2, each of which takes any column';
+COMMENT ON COLUMN library.refs IS 'Number of references to slots';
+
 CREATE TABLE expression_terms (
     expression_id INTEGER NOT NULL,
     position TINYINT NOT NULL,

@@ -15,11 +15,14 @@ class Settings:
     """Where each variable is sampled."""
     points: int = 100
     seed: int = 0
+    library_refs: int = 4
+    """The most references in a term of the library, from which seeds are composed."""
 
     def __post_init__(self) -> None:
         bounds = {
             "variables": (1, 1000),
             "max_refs": (1, 30),
+            "library_refs": (1, 5),
             "points": (4, 2048),
             "seed": (0, 2**31 - 1),
         }

@@ -15,6 +15,7 @@ from sratlas_indexer.index import Index
 from sratlas_indexer.manifest import FORMAT_VERSION
 from sratlas_indexer.phenotypes import Phenotypes
 from sratlas_indexer.settings import Settings
+from sratlas_indexer.terms import Terms
 
 Columns = list[Array]
 
@@ -53,8 +54,8 @@ def cluster_rows(index: Index, phenotypes: Phenotypes) -> Columns:
     ]
 
 
-def term_rows(space: Space, forms: Forms) -> Columns:
-    return [np.arange(len(space.terms)), np.array(forms.term_texts, object), space.terms.refs]
+def term_rows(terms: Terms) -> Columns:
+    return [np.arange(len(terms)), np.array(terms.texts, object), terms.refs]
 
 
 def expression_term_rows(space: Space) -> Columns:

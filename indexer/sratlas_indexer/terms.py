@@ -10,6 +10,7 @@ from sratlas_core.arrays import F64, I32, I64, Array, Ragged
 from sratlas_core.evaluate import evaluate
 from sratlas_core.jit import kernel
 from sratlas_core.parse import parse
+from sratlas_core.printer import to_text
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Trees
 
@@ -35,11 +36,37 @@ class Terms:
         return parse(self.factor_texts.strings(np.arange(len(self.factor_texts))))
 
     @cached_property
-    def trees(self) -> Trees:
+    def pieces(self) -> Trees:
+        """The constant 1, the products, and the divisors."""
         products = self.factors.join("mul", self.products)
-        parts = Trees.concatenate([parse("1"), products, products.join("add", self.divisors)])
-        below = np.where(self.denominator < 0, -1, self.denominator + 1 + len(products))
-        return parts.join("div", Ragged.from_padded(np.column_stack([self.numerator + 1, below])))
+        return Trees.concatenate([parse("1"), products, products.join("add", self.divisors)])
+
+    @cached_property
+    def halves(self) -> tuple[I32, I32]:
+        """Each term's numerator and divisor, among the pieces."""
+        below = np.where(self.denominator < 0, 0, self.denominator + 1 + len(self.products))
+        return self.numerator + 1, below
+
+    @cached_property
+    def trees(self) -> Trees:
+        above, below = self.halves
+        pairs = np.column_stack([above, np.where(below, below, -1)])
+        return self.pieces.join("div", Ragged.from_padded(pairs))
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """The infix of `trees`, put together from that of the far fewer pieces."""
+        pieces = self.pieces
+        texts, bare = (
+            ["1", *to_text(pieces)[1:]],
+            pieces.arities[pieces.nodes[pieces.offsets[:-1]]] < 2,
+        )
+        divisors = [
+            "",
+            *(f"/{t}" if b else f"/({t})" for t, b in zip(texts[1:], bare[1:], strict=True)),
+        ]
+        above, below = (half.tolist() for half in self.halves)
+        return [texts[a] + divisors[b] for a, b in zip(above, below, strict=True)]
 
     def evaluate(self, X: F64) -> F64:
         """Return the (terms, rows) outputs, bit for bit those of `trees`."""

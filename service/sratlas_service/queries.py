@@ -48,7 +48,7 @@ class Queries:
             calls.INFO: lambda _: self._info(),
             calls.NEAREST: lambda request: nearest(index, views, request),
             calls.RANK_CLUSTERS: lambda request: rank_clusters(index, request),
-            calls.SEED_POPULATION: lambda request: seed_population(index, request),
+            calls.SEED_POPULATION: lambda request: seed_population(index.library, request),
         }
 
     def answer(self, call: Call[Request, Result], request: Request) -> Result:
@@ -65,7 +65,10 @@ class Queries:
         DistanceMatrix(population.read(), "structural")[:]
         self.answer(calls.NEAREST, requests.NearestRequest(population, x=X))
         self.answer(calls.RANK_CLUSTERS, requests.RankClustersRequest(X, X[:, 0]))
-        self.answer(calls.SEED_POPULATION, requests.SeedPopulationRequest(X, X[:, 0], size=2))
+        rows = np.linspace(1, 2, 100)  # enough to hold some out
+        self.answer(
+            calls.SEED_POPULATION, requests.SeedPopulationRequest(rows, rows, 2, effort=1e-9)
+        )
 
     def _info(self) -> Info:
         manifest, index = self.store.manifest, self.store.index
@@ -76,5 +79,6 @@ class Queries:
             phenotypes=int((index.cells.ids >= 0).sum()),
             terms=len(index.terms),
             clusters=len(index.expressions.members),
+            library=len(index.library),
             inputs=index.inputs.copy(),
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from sratlas_core import limits
@@ -121,6 +121,7 @@ class SeedPopulationRequest(_TargetRequest):
     operators: Sequence[str] | None = None
     dialect: str = "infix"
     random_state: int = 0
+    effort: float = 1.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -129,6 +130,8 @@ class SeedPopulationRequest(_TargetRequest):
         self.max_length = _whole("max_length", self.max_length)
         self.max_depth = None if self.max_depth is None else _whole("max_depth", self.max_depth)
         self.random_state = _whole("random_state", self.random_state, 0, 2**64 - 1)
+        if not (isinstance(self.effort, Real) and 0 < float(self.effort) <= 1000):
+            raise InputError(f"effort must be above 0 and at most 1,000, not {self.effort!r}")
         dialect_named(self.dialect)
         if self.operators is not None:
             if isinstance(self.operators, str) or not len(self.operators):

@@ -26,6 +26,7 @@ class Info(_Result):
     phenotypes: int
     terms: int
     clusters: int
+    library: int
     inputs: F64
 
 
@@ -89,8 +90,10 @@ class Seed:
     r2: float
     length: int
     depth: int
-    expressions: tuple[int, ...]
-    """The stored expressions that it was made from."""
+    entries: tuple[int, ...]
+    """The terms of the atlas's library that it was made from."""
+    front: bool
+    """Whether it fits better than every other seed that is as short."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -125,17 +125,19 @@ class Atlas:
         operators: Iterable[str] | None = None,
         random_state: int = 0,
         *,
+        effort: float = 1.0,
         dialect: str = "infix",
         timeout: float | None = None,
     ) -> Seeds:
-        """Make distinct, scaled seeds that fit y well and are finite on every row, best first.
+        """Make distinct seeds that fit y and have no pole in the range of X, best first.
 
+        The work is in proportion to `effort`, and at 1 takes a few seconds.
         `dialect` names the engine: `operators` are spelt its way and default to all it has, and
         its way of counting nodes applies. If there are fewer than `size`, `shortfall` says why.
         """
         request = requests.SeedPopulationRequest(
             cast(F64, X), cast(F64, y), size, max_length, max_depth,
-            cast(Any, operators), dialect, random_state,
+            cast(Any, operators), dialect, random_state, effort,
         )  # fmt: skip
         return self._call(calls.SEED_POPULATION, request, timeout)
 

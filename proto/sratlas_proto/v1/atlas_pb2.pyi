@@ -329,6 +329,7 @@ class InfoResponse(_message.Message):
     TERMS_FIELD_NUMBER: _builtins.int
     CLUSTERS_FIELD_NUMBER: _builtins.int
     INPUTS_FIELD_NUMBER: _builtins.int
+    LIBRARY_FIELD_NUMBER: _builtins.int
     build_id: _builtins.str
     """Names the atlas's content. Ids and clusters are only meaningful within one build."""
     format_version: _builtins.int
@@ -338,6 +339,8 @@ class InfoResponse(_message.Message):
     """Distinct phenotypes that are not constant."""
     terms: _builtins.int
     clusters: _builtins.int
+    library: _builtins.int
+    """The terms that seeds are composed from."""
     @_builtins.property
     def inputs(self) -> Global___Array:
         """float64 (points, variables): where the stored phenotypes are sampled."""
@@ -353,10 +356,11 @@ class InfoResponse(_message.Message):
         terms: _builtins.int = ...,
         clusters: _builtins.int = ...,
         inputs: Global___Array | None = ...,
+        library: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["inputs", b"inputs"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "clusters", b"clusters", "expressions", b"expressions", "format_version", b"format_version", "inputs", b"inputs", "max_refs", b"max_refs", "phenotypes", b"phenotypes", "terms", b"terms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "clusters", b"clusters", "expressions", b"expressions", "format_version", b"format_version", "inputs", b"inputs", "library", b"library", "max_refs", b"max_refs", "phenotypes", b"phenotypes", "terms", b"terms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -626,6 +630,7 @@ class SeedPopulationRequest(_message.Message):
     OPERATORS_FIELD_NUMBER: _builtins.int
     DIALECT_FIELD_NUMBER: _builtins.int
     RANDOM_STATE_FIELD_NUMBER: _builtins.int
+    EFFORT_FIELD_NUMBER: _builtins.int
     size: _builtins.int
     """0: five hundred."""
     max_length: _builtins.int
@@ -636,6 +641,8 @@ class SeedPopulationRequest(_message.Message):
     """The engine whose protected operators and way of counting nodes apply. Empty: infix."""
     random_state: _builtins.int
     """The same request gives the same seeds. 0 is a state like any other."""
+    effort: _builtins.float
+    """How much work to do, in proportion. 0: one, which takes a few seconds."""
     @_builtins.property
     def x(self) -> Global___Array:
         """(rows, columns)"""
@@ -659,10 +666,11 @@ class SeedPopulationRequest(_message.Message):
         operators: _abc.Iterable[_builtins.str] | None = ...,
         dialect: _builtins.str = ...,
         random_state: _builtins.int = ...,
+        effort: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["x", b"x", "y", b"y"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dialect", b"dialect", "max_depth", b"max_depth", "max_length", b"max_length", "operators", b"operators", "random_state", b"random_state", "size", b"size", "x", b"x", "y", b"y"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dialect", b"dialect", "effort", b"effort", "max_depth", b"max_depth", "max_length", b"max_length", "operators", b"operators", "random_state", b"random_state", "size", b"size", "x", b"x", "y", b"y"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -676,16 +684,19 @@ class Seed(_message.Message):
     R2_FIELD_NUMBER: _builtins.int
     LENGTH_FIELD_NUMBER: _builtins.int
     DEPTH_FIELD_NUMBER: _builtins.int
-    EXPRESSIONS_FIELD_NUMBER: _builtins.int
+    ENTRIES_FIELD_NUMBER: _builtins.int
+    FRONT_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """Infix over x0, x1, ..., which are the columns of `x`."""
     r2: _builtins.float
     """1 - SSE/SST of the seed as it stands, on all the rows."""
     length: _builtins.int
     depth: _builtins.int
+    front: _builtins.bool
+    """Whether it fits better than every other seed that is as short."""
     @_builtins.property
-    def expressions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """The ids of the stored expressions that it was made from."""
+    def entries(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The ids of the library's terms that it was made from."""
 
     def __init__(
         self,
@@ -694,11 +705,12 @@ class Seed(_message.Message):
         r2: _builtins.float = ...,
         length: _builtins.int = ...,
         depth: _builtins.int = ...,
-        expressions: _abc.Iterable[_builtins.int] | None = ...,
+        entries: _abc.Iterable[_builtins.int] | None = ...,
+        front: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["depth", b"depth", "expressions", b"expressions", "length", b"length", "r2", b"r2", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["depth", b"depth", "entries", b"entries", "front", b"front", "length", b"length", "r2", b"r2", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -717,7 +729,7 @@ class SeedPopulationResponse(_message.Message):
     """Why there are fewer seeds than were asked for. Empty: there are enough."""
     @_builtins.property
     def seeds(self) -> _containers.RepeatedCompositeFieldContainer[Global___Seed]:
-        """Best first."""
+        """By falling R². The first is the one expected to do best on new rows."""
 
     @_builtins.property
     def trees(self) -> Global___Trees:

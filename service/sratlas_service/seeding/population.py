@@ -1,45 +1,138 @@
 """The seeded population."""
 
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
 import numpy as np
 
 from sratlas_core.measures import measure
 from sratlas_core.printer import to_text
-from sratlas_indexer.index import Index
+from sratlas_core.trees import Trees
+from sratlas_indexer.library import Library
 from sratlas_service.requests import SeedPopulationRequest
 from sratlas_service.results import Seed, Seeds
-from sratlas_service.scores import sample_rows
-from sratlas_service.seeding.candidates import Candidates, finish
+from sratlas_service.seeding import selection
+from sratlas_service.seeding.breeding import Breeder, Candidate
+from sratlas_service.seeding.dictionary import Supply
+from sratlas_service.seeding.finishing import Finished, Finisher
+from sratlas_service.seeding.fitting import Fit, fit
+from sratlas_service.seeding.forms import model
 from sratlas_service.seeding.rules import Rules
-from sratlas_service.seeding.selection import diverse
-from sratlas_service.seeding.stored import stored_candidates
+from sratlas_service.seeding.sample import Table, prepare
+from sratlas_service.seeding.search import Search
 
-_CHOICE = 6
-"""Candidates considered for each seed."""
+_FINALISTS = 80
+_CHOICE = 3
+"""Candidates considered for each further seed."""
 _ROUND = 1000
 """Seeds chosen at a time, which bounds the distances computed for each."""
+_BARREN = 3
+"""Rounds that add no seed before the supply counts as spent."""
 
 
-def seed_population(index: Index, request: SeedPopulationRequest) -> Seeds:
-    X, y, rules = request.x, request.y, Rules.of(request)
-    random, rows = np.random.default_rng(request.random_state), sample_rows(X, y)
-    supply = stored_candidates(index, X[rows], y[rows], rules, 20_000 + 20 * request.size)
-    pool = kept = Candidates.concatenate([])
-    while len(kept) < request.size:
-        wanted = min(request.size - len(kept), _ROUND)
-        while len(pool) < _CHOICE * wanted and (batch := next(supply, None)) is not None:
-            pool = Candidates.concatenate([pool, batch])
-        if not len(pool):
-            break
-        chosen = diverse(pool, wanted, random)
-        kept = Candidates.concatenate([kept, finish(pool[chosen], X, y, rules)])
-        pool = pool[np.setdiff1d(np.arange(len(pool)), chosen)]
+def seed_population(library: Library, request: SeedPopulationRequest) -> Seeds:
+    rules, random = Rules.of(request), np.random.default_rng(request.random_state)
+    table = prepare(request.x, request.y, random)
+    supply, breeder = Supply(library, rules, table.searched), Breeder(table.searched, rules)
+    search = Search(supply, breeder, random)
+    search.run(request.effort)
 
-    kept = kept[np.argsort(-kept.r2, kind="stable")]
-    lengths, depths = kept.trees.lengths.tolist(), measure(kept.trees, "depth").astype(int).tolist()
-    seeds = map(Seed, to_text(kept.trees), kept.r2.tolist(), lengths, depths, kept.sources)
+    candidates = selection.by_turns([c for c in search.ranked if c.length <= rules.max_length])
+    finisher = Finisher(request.x, request.y, table, rules)
+    finalists = _finalists(candidates[:_FINALISTS], finisher, table)
+    pool = chain((c.fit for c in candidates[_FINALISTS:]), _single_terms(supply, breeder, random))
+    seeds = _Chosen(finalists[0].r2 if finalists else 1.0)
+    plausible = sorted((f for f in finalists if f.r2 <= seeds.ceiling), key=lambda f: -f.r2)
+    leading = selection.front([len(f.prefix) for f in plausible], [f.r2 for f in plausible])
+    seeds.add(finalists[:1], request.size)
+    seeds.add((f for f, leads in zip(plausible, leading, strict=True) if leads), request.size)
+    _fill(seeds, chain((f.fit for f in plausible), pool), finisher, request.size, random)
+    return _result(seeds.kept, rules, request.size)
+
+
+class _Chosen:
+    """Distinct seeds. One that fits the rows better than the best was judged to overfit them."""
+
+    def __init__(self, ceiling: float) -> None:
+        self.ceiling = ceiling
+        self.kept: list[Finished] = []
+        self._errors: set[float] = set()
+
+    def add(self, seeds: Iterable[Finished | None], most: int) -> None:
+        for seed in filter(None, seeds):
+            key = round(seed.r2, 11)  # equal outputs have equal fits
+            if len(self.kept) < most and seed.r2 <= self.ceiling and key not in self._errors:
+                self._errors.add(key)
+                self.kept.append(seed)
+
+
+def _finalists(candidates: list[Candidate], finisher: Finisher, table: Table) -> list[Finished]:
+    """Refit on all rows, and order by how well each is expected to do on new ones."""
+    refitted = finisher.finish([candidate.fit.model() for candidate in candidates], 10)
+    rated = [
+        (selection.verdict(c, f, table), f) for c, f in zip(candidates, refitted, strict=True) if f
+    ]
+    return [finished for _, finished in sorted(rated, key=lambda pair: pair[0])]
+
+
+def _fill(
+    seeds: _Chosen, pool: Iterator[Fit], finisher: Finisher, size: int, random: np.random.Generator
+) -> None:
+    barren, offered = 0, list[Fit]()
+    while len(seeds.kept) < size and barren < _BARREN:
+        wanted = min(size - len(seeds.kept) + 8, _ROUND)
+        offered += islice(pool, max(0, _CHOICE * wanted + 100 - len(offered)))
+        if not offered:
+            return
+        models, before = [fitted.model() for fitted in offered], len(seeds.kept)
+        recent = seeds.kept[-_ROUND:]
+        trees = Trees.from_prefixes(
+            map(finisher.writer.prefix, [*(s.fit.form for s in recent), *models])
+        )
+        errors = np.array([0.0] * len(recent) + [fitted.error for fitted in offered])
+        chosen = [
+            i - len(recent)
+            for i in selection.diverse(trees, errors, len(recent), wanted << 2 * barren, random)
+        ]
+        seeds.add(finisher.finish([models[i] for i in chosen], 0), size)
+        offered = [offered[i] for i in np.setdiff1d(np.arange(len(offered)), chosen)]
+        barren = barren + 1 if len(seeds.kept) == before else 0
+
+
+def _single_terms(supply: Supply, breeder: Breeder, random: np.random.Generator) -> Iterator[Fit]:
+    """Yield the better half of each draw of library terms, scaled but not otherwise fitted."""
+    sample, rules = breeder.sample, breeder.rules
+    while True:
+        dictionary = supply.draw(1000, np.ones(len(sample.data)), random)
+        order = np.argsort(-np.abs(np.einsum("ij,j->i", dictionary.units, sample.y)), stable=True)
+        forms = (
+            model(0.0, [dictionary.term(which)])
+            for which in order[dictionary.lengths[order] <= rules.max_length]
+        )
+        sized = ((form, *breeder.writer.size(form)) for form in forms)
+        allowed = [
+            f
+            for f, length, depth in sized
+            if f.terms and length <= rules.max_length and depth <= rules.max_depth
+        ]
+        fits = [fitted for fitted in fit(allowed[:500], sample, 0) if fitted.error < np.inf]
+        if not fits:
+            return
+        yield from fits
+
+
+def _result(kept: list[Finished], rules: Rules, size: int) -> Seeds:
+    kept = sorted(kept, key=lambda seed: -seed.r2)
+    trees, r2 = Trees.from_prefixes(seed.prefix for seed in kept), [seed.r2 for seed in kept]
+    lengths, depths = trees.lengths.tolist(), measure(trees, "depth").astype(int).tolist()
+    entries, leading = (
+        (seed.fit.form.entries() for seed in kept),
+        selection.front(lengths, r2).tolist(),
+    )
+    seeds = tuple(map(Seed, to_text(trees), r2, lengths, depths, entries, leading))
     shortfall = (
-        f"only {len(kept):,} of the {request.size:,} seeds asked for exist: no other expression "
-        "in the atlas is distinct, finite and correlated with the target on these rows, within "
+        f"only {len(kept):,} of the {size:,} seeds asked for were found: no other model is "
+        "distinct, defined throughout the data's range and correlated with the target, within "
         "the operators, length and depth allowed"
     )
-    return Seeds(tuple(seeds), rules.native(kept.trees), shortfall * (len(kept) < request.size))
+    return Seeds(seeds, rules.native(trees), shortfall * (len(kept) < size))

@@ -1,6 +1,7 @@
 """What the caller's engine allows in a seed."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from sratlas_core.errors import InputError
 from sratlas_core.measures import measure
 from sratlas_core.operators import OPERATORS
 from sratlas_core.rewrite import expressible, rewrite
-from sratlas_core.trees import Trees
+from sratlas_core.trees import Trees, operator, variable
 from sratlas_service.requests import SeedPopulationRequest
 
 
@@ -34,7 +35,7 @@ class Rules:
             )
         return rules
 
-    @property
+    @cached_property
     def unprotected(self) -> frozenset[str]:
         return frozenset(OPERATORS[name].protects or name for name in self.operators)
 
@@ -42,6 +43,17 @@ class Rules:
     def writable(self) -> frozenset[str]:
         """Every operator that the engine has or can express."""
         return expressible(self.unprotected)
+
+    def cost(self, name: str) -> tuple[int, int, int]:
+        """Return the nodes that writing an operator adds, and the copies and the added depth of
+        its first argument."""
+        if name not in self.writable:
+            return 1, 1, 1
+        leaves = [(variable(column), 1.0) for column in range(OPERATORS[name].arity)]
+        written = self.plain(Trees.from_prefixes([[(operator(name), 1.0), *leaves]]))
+        copies = [symbol for symbol, _ in written.prefix(0)].count(leaves[0][0])
+        nodes = int(written.lengths[0]) - copies - len(leaves) + 1
+        return nodes, copies, int(measure(written, "depth")[0]) - 1
 
     def plain(self, trees: Trees) -> Trees:
         """Write trees in the engine's shape, with unprotected operators."""

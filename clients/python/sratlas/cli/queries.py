@@ -116,25 +116,29 @@ def rank(
 @options.listing("--operators", "The function set, such as add,sub,mul,div,sin.")
 @click.option("--dialect", type=click.Choice([*DIALECTS, "latex"]), default="infix")
 @click.option("--names", is_flag=True, help="Print the columns' names instead of their numbers.")
+@click.option("--effort", default=1.0, help="The work to do; 1 takes a few seconds.")
 @click.option("--random-state", default=0)
 @options.format
 def seed(
     atlas: str, data: Path, target: str, ignore: tuple[str, ...], size: int, max_length: int,
     max_depth: int | None, operators: list[str] | None, dialect: str, names: bool,
-    random_state: int, format: str,
+    effort: float, random_state: int, format: str,
 ) -> None:  # fmt: skip
     """Make an initial population that fits a column of DATA."""
     table = read_table(data, target, ignore)
     with locate(atlas, _WAIT) as opened:
         seeds = opened.seed_population(
             table.X, table.y, size, max_length, max_depth, operators, random_state,
-            dialect="infix" if dialect == "latex" else dialect,
+            effort=effort, dialect="infix" if dialect == "latex" else dialect,
         )  # fmt: skip
     if seeds.shortfall:
         click.echo(seeds.shortfall, err=True)
     texts = map(Expression, to_text(seeds.trees, dialect, table.names if names else None))
-    rows = [(s.r2, s.length, s.depth, text) for s, text in zip(seeds, texts, strict=True)]
-    emit(["r2", "length", "depth", "text"], rows, format)
+    rows = [
+        (s.r2, s.length, s.depth, s.front, s.entries, text)
+        for s, text in zip(seeds, texts, strict=True)
+    ]
+    emit(["r2", "length", "depth", "front", "entries", "text"], rows, format)
 
 
 def _named(texts: Sequence[str] | np.ndarray, names: list[str] | None) -> list[str | None]:

@@ -25,6 +25,7 @@ _PATH = click.argument("path", type=click.Path(path_type=Path))
 @click.option("--max-refs", default=Settings.max_refs, help="Most references to variables.")
 @click.option("--range", type=(float, float), default=Settings.range, help="Of each variable.")
 @click.option("--points", default=Settings.points, help="Inputs on which phenotypes are sampled.")
+@click.option("--library-refs", default=Settings.library_refs, help="In the terms for seeds.")
 @click.option("--seed", default=Settings.seed)
 @click.option("--force", is_flag=True, help="Replace the atlas at PATH.")
 def build(path: Path, force: bool, **settings: Any) -> None:
@@ -78,7 +79,8 @@ def info(path: Path, format: str) -> None:
     with read_database(path) as database:
         counts = database.sql(
             "SELECT count(*) AS expressions, count(DISTINCT twin_id) AS phenotypes, "
-            "(SELECT count(*) FROM terms) AS terms, count(DISTINCT cluster_id) AS clusters "
+            "(SELECT count(*) FROM terms) AS terms, count(DISTINCT cluster_id) AS clusters, "
+            "(SELECT count(*) FROM library) AS library "
             "FROM expressions"
         )
         facts |= dict(zip(counts.columns, counts.fetchall()[0], strict=True))

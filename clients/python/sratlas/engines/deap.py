@@ -61,6 +61,7 @@ class DeapAdapter:
         *,
         max_length: int = 50,
         max_height: int = 17,
+        effort: float = selection.EFFORT,
         random_state: int | None = None,
     ) -> list[Individual]:
         """Return the population with its first `fraction` replaced by seeds, best first."""
@@ -80,6 +81,7 @@ class DeapAdapter:
             max_length=max_length,
             max_depth=max_height + 1,
             operators=operators,
+            effort=effort,
             random_state=random.getrandbits(63) if random_state is None else random_state,
         )
         kind: Any = type(population[0])

@@ -117,6 +117,7 @@ def _seed(
         max_length=plan.max_length or 50,
         max_depth=estimator.init_depth[1] + 1,  # gplearn counts edges
         operators=list(primitives.nodes),
+        effort=plan.effort,
         random_state=plan.random_state,
     )
     weights = np.broadcast_to(1.0 if weights is None else weights, len(y)).astype(np.float64)

@@ -98,6 +98,7 @@ def _seed(estimator: Any, guide: Guide, plan: Plan, size: int) -> Seeds:
         max_length=min(plan.max_length or estimator.max_length, estimator.max_length),
         max_depth=estimator.max_depth,
         operators=sorted(filter(None, types)),
+        effort=plan.effort,
         random_state=plan.random_state,
         dialect="operon",
     )

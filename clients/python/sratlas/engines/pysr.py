@@ -20,6 +20,7 @@ def pysr_guesses(
     maxsize: int = 30,
     maxdepth: int | None = None,
     variable_names: Sequence[str] | None = None,
+    effort: float = 1.0,
     random_state: int = 0,
 ) -> list[str]:
     """Return seeds for `PySRRegressor(guesses=...)`, best first. Options are as in PySR.
@@ -33,6 +34,7 @@ def pysr_guesses(
         max_length=maxsize,
         max_depth=maxdepth,
         operators=[name for name in (*binary_operators, *unary_operators) if meaning(name)],
+        effort=effort,
         random_state=random_state,
         dialect="pysr",
     )

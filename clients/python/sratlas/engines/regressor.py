@@ -24,7 +24,8 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
     """Runs gplearn's or pyoperon's `SymbolicRegressor` with seeds and diversity control.
 
     `atlas` is an `Atlas`, a path or HOST:PORT. `seed_fraction` of the first population are seeds,
-    of at most `max_length` nodes. `diversity` is the weight of the mean distance in selection,
+    of at most `max_length` nodes, made with `effort`.
+    `diversity` is the weight of the mean distance in selection,
     from 0 to 1; "auto" is the default weight for gplearn, and none for pyoperon, which cannot
     take one. With `nearest`, `hits_` holds each gplearn generation's nearest stored expressions.
 
@@ -42,6 +43,7 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
         mode: str = selection.MODE,
         nearest: bool = False,
         max_length: int | None = None,
+        effort: float = selection.EFFORT,
     ) -> None:
         self.estimator = estimator
         self.atlas = atlas
@@ -50,6 +52,7 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
         self.mode = mode
         self.nearest = nearest
         self.max_length = max_length
+        self.effort = effort
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         engine, plan = _engine_of(self.estimator), self._plan()
@@ -81,6 +84,7 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
             self.mode,
             self.nearest,
             self.max_length,
+            self.effort,
             int(state),
         )
 

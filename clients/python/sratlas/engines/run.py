@@ -14,6 +14,7 @@ class Plan:
     mode: str
     nearest: bool
     max_length: int | None
+    effort: float
     random_state: int
 
 

@@ -13,6 +13,8 @@ WEIGHT = 0.5
 MODE = "hybrid"
 """The defaults, chosen from `benchmarks.diversity`."""
 SEED_FRACTION = 0.25
+EFFORT = 0.25
+"""The defaults, chosen from `benchmarks.runs`."""
 
 
 def share(name: str, value: Any) -> float:

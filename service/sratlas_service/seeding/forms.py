@@ -1,0 +1,174 @@
+"""Models as nested sums of products, with a constant wherever one can matter."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sratlas_core.operators import OPERATORS
+
+FUNCTIONS = ("", "inv", "square", "exp", "log", "sin", "sqrt", "tanh")
+PLAIN, INV, SQUARE, EXP, LOG, SIN, SQRT, TANH = range(len(FUNCTIONS))
+CHILD = -1
+
+Path = tuple[tuple[int, int], ...]
+"""The way down to a form: a term, then one of its factors, and so on."""
+
+
+class Term(NamedTuple):
+    coefficient: float
+    factors: tuple["int | Form", ...] = ()
+    """Columns and forms."""
+    entries: tuple[int, ...] = ()
+    """The library terms that it came from."""
+
+    def scaled(self, by: float) -> "Term":
+        return Term(self.coefficient * by, self.factors, self.entries)
+
+    def without(self, factor: int) -> "Term":
+        rest = self.factors[:factor] + self.factors[factor + 1 :]
+        return Term(self.coefficient, rest, self.entries)
+
+
+class Form:
+    """`function(bias + the sum of terms)`. A bias of 0 and a coefficient of 1 are not fitted.
+
+    Kernels read `code` and `values`, which list the inner forms first. Each form has its function,
+    its number of terms, and for each term the number of factors and then each one's column or
+    `CHILD`. Its values are the bias and the coefficients.
+    """
+
+    __slots__ = ("bias", "code", "function", "functions", "size", "terms", "values")
+
+    def __init__(self, function: int, bias: float, terms: Sequence[Term]) -> None:
+        self.function, self.bias, self.terms = function, bias, tuple(terms)
+        self.size: tuple[int, int, bool] | None = None
+        """Kept here by `writing.Writer`."""
+        code: list[int] = []
+        values: list[float] = []
+        own, self.functions = [function, len(terms)], [function]
+        for _, factors, _ in terms:
+            own.append(len(factors))
+            for factor in factors:
+                if isinstance(factor, Form):
+                    code += factor.code
+                    values += factor.values
+                    self.functions += factor.functions
+                    own.append(CHILD)
+                else:
+                    own.append(factor)
+        self.code: list[int] = code + own
+        self.values: list[float] = [*values, bias, *[term[0] for term in terms]]
+
+    def walk(self, path: Path = ()) -> Iterator[tuple[Path, "Form"]]:
+        """Yield every form, in the order of `code`."""
+        for i, term in enumerate(self.terms):
+            for j, factor in enumerate(term.factors):
+                if isinstance(factor, Form):
+                    yield from factor.walk((*path, (i, j)))
+        yield path, self
+
+    def entries(self) -> tuple[int, ...]:
+        """Return the library terms that it was made from."""
+        terms = (term for _, form in self.walk() for term in form.terms)
+        return tuple(sorted({entry for term in terms for entry in term.entries}))
+
+    def with_values(self, values: Iterator[float]) -> "Form":
+        products = [
+            tuple([f.with_values(values) if isinstance(f, Form) else f for f in term.factors])
+            for term in self.terms
+        ]
+        bias, pairs = next(values), zip(products, self.terms, strict=True)
+        return Form(self.function, bias, [Term(next(values), p, t.entries) for p, t in pairs])
+
+    def replaced(self, path: Path, new: Term) -> "Form":
+        """Return the model with the form at `path` replaced by a term."""
+        return model(0.0, [self._replaced(path, new)])
+
+    def _replaced(self, path: Path, new: Term) -> Term:
+        if not path:
+            return new
+        (i, j), terms = path[0], list(self.terms)
+        inner = terms[i].factors[j]
+        assert isinstance(inner, Form)
+        terms[i] = times(terms[i].without(j), inner._replaced(path[1:], new))
+        return apply(self.function, self.bias, terms)
+
+
+def model(bias: float, terms: Sequence[Term]) -> Form:
+    return Form(PLAIN, *_flattened(bias, terms))
+
+
+def apply(function: int, bias: float, terms: Sequence[Term]) -> Term:
+    """Return `function(bias + the sum of terms)` in its simplest shape."""
+    bias, terms = _flattened(bias, terms)
+    if not terms:
+        with np.errstate(all="ignore"):
+            name = FUNCTIONS[function]
+            return Term(float(OPERATORS[name].function(np.float64(bias))) if name else bias)
+    if len(terms) == 1 and not bias:
+        if function == PLAIN:
+            return terms[0]
+        if function == INV:
+            return _inverse(terms[0])
+    return Term(1.0, (Form(function, bias, terms),))
+
+
+def times(a: Term, b: Term) -> Term:
+    """Multiply. Exponentials merge, and a form times itself is a square."""
+    factors = list(a.factors)
+    for new in b.factors:
+        for at, old in enumerate(factors):
+            if isinstance(new, Form) and isinstance(old, Form):
+                if old.function == new.function == EXP:
+                    bias, terms = _flattened(old.bias + new.bias, old.terms + new.terms)
+                    factors[at] = Form(EXP, bias, terms)
+                    break
+                if old is new and new.function == PLAIN:
+                    factors[at] = Form(SQUARE, new.bias, new.terms)
+                    break
+        else:
+            factors.append(new)
+    factors.sort(key=_order)
+    return Term(a.coefficient * b.coefficient, tuple(factors), a.entries + b.entries)
+
+
+def _order(factor: int | Form) -> tuple[int, int]:
+    return (factor.function, factor.code[-1]) if isinstance(factor, Form) else (-1, factor)
+
+
+def _flattened(bias: float, terms: Sequence[Term]) -> tuple[float, list[Term]]:
+    """Open the brackets that multiply nothing, and add up like terms."""
+    flat: dict[tuple[int | Form, ...], Term] = {}
+    for term in terms:
+        coefficient, factors, entries = term
+        parts: Sequence[Term] = (term,)
+        if not factors:
+            bias += coefficient
+            continue
+        if len(factors) == 1 and isinstance(inner := factors[0], Form) and inner.function == PLAIN:
+            bias += coefficient * inner.bias
+            parts = [Term(coefficient * c, f, e or entries) for c, f, e in inner.terms]
+        for part in parts:
+            like = flat.get(part.factors)
+            flat[part.factors] = Term(like[0] + part[0], *like[1:]) if like else part
+    return bias, list(flat.values())
+
+
+def _inverse(term: Term) -> Term:
+    result, below = (
+        Term(1 / term.coefficient if term.coefficient else math.nan, (), term.entries),
+        [],
+    )
+    for factor in term.factors:
+        if isinstance(factor, Form) and factor.function == EXP:
+            negated = [inner.scaled(-1) for inner in factor.terms]
+            result = times(result, apply(EXP, -factor.bias, negated))
+        elif isinstance(factor, Form) and factor.function == INV:
+            result = times(result, apply(PLAIN, factor.bias, factor.terms))
+        else:
+            below.append(factor)
+    if not below:
+        return result
+    return times(result, Term(1.0, (Form(INV, *_flattened(0.0, [Term(1.0, tuple(below))])),)))
