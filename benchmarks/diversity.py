@@ -13,8 +13,8 @@ from scipy.stats import rankdata
 
 import sratlas
 from benchmarks import deap_gp
+from benchmarks.experiment import print_table, run_all
 from benchmarks.problems import SLIDES, nmse
-from benchmarks.runs import print_table, run_all
 from sratlas.engines import AtlasRegressor, DeapAdapter
 from sratlas_core.arrays import F64
 

@@ -14,8 +14,8 @@ from gplearn.genetic import SymbolicRegressor
 
 import sratlas
 from benchmarks import deap_gp
+from benchmarks.experiment import print_table
 from benchmarks.problems import SLIDES
-from benchmarks.runs import print_table
 from benchmarks.timing import milliseconds, serving
 from sratlas.engines import DeapAdapter, gplearn, selection
 from sratlas.engines.guide import Guide
@@ -36,7 +36,7 @@ def deap_jobs(atlas: sratlas.Atlas, custom: bool) -> Jobs:
         pset.addPrimitive(softsign, 1)
     grown = (gp.genHalfAndHalf(pset, 4, 7) for _ in count())
     population = [
-        deap_gp.Individual(t) for t in islice((t for t in grown if 20 <= len(t) <= 45), 1000)
+        deap_gp.Individual(t) for t in islice((t for t in grown if 22 <= len(t) <= 48), 1000)
     ]
     toolbox.register("mate", gp.cxOnePoint)
     toolbox.register("mutate", gp.mutUniform, expr=partial(gp.genGrow, min_=0, max_=2), pset=pset)

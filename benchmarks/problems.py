@@ -1,7 +1,8 @@
 """Regression problems, with the formulas and ranges of HeuristicLab's instances."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -141,3 +142,79 @@ PAPER = {
     ),
 }
 """The five targets of Kronberger et al., arXiv 2109.13898."""
+
+
+def _random(
+    formula: Callable[..., F64], rows: int, *ranges: tuple[float, float], noise: float = 0.0
+) -> Problem:
+    return Problem(formula, uniform(rows, *ranges), uniform(1000, *ranges), noise)
+
+
+def _borehole(rw: F64, r: F64, tu: F64, hu: F64, tl: F64, hl: F64, length: F64, kw: F64) -> F64:
+    resistance = 1 + 2 * length * tu / (log(r / rw) * rw**2 * kw) + tu / tl
+    return 2 * pi * tu * (hu - hl) / (log(r / rw) * resistance)
+
+
+UNSEEN = {
+    "Keijzer-11": _random(lambda a, b: a * b + sin((a - 1) * (b - 1)), 20, *[(-3, 3)] * 2),
+    "Keijzer-14": _random(lambda a, b: 8 / (2 + a * a + b * b), 20, *[(-3, 3)] * 2),
+    "Nguyen-7": _random(lambda x: log(x + 1) + log(x * x + 1), 20, (0, 2)),
+    "Nguyen-11": _random(lambda a, b: a**b, 100, *[(0, 1)] * 2),
+    "Ishigami": _random(
+        lambda a, b, c: sin(a) + 7 * sin(b) ** 2 + 0.1 * c**4 * sin(a),
+        300,
+        *[(-pi, pi)] * 3,
+        noise=0.3,
+    ),
+    "Borehole": _random(
+        _borehole,
+        300,
+        (0.05, 0.15),
+        (100, 5e4),
+        (63070, 115600),
+        (990, 1110),
+        (63.1, 116),
+        (700, 820),
+        (1120, 1680),
+        (9855, 12045),
+    ),
+    "Gravity": _random(
+        lambda m, n, r: 6.674e-11 * m * n / r**2, 200, (1e23, 6e24), (500, 9e3), (6e6, 4e7)
+    ),
+    "Relativistic momentum": _random(
+        lambda m, v, c: m * v / sqrt(1 - v**2 / c**2), 500, (1, 5), (1, 2), (3, 10)
+    ),
+    "Normal density": _random(
+        lambda x, m, s: exp(-(((x - m) / s) ** 2) / 2) / (s * sqrt(2 * pi)), 500, *[(1, 3)] * 3
+    ),
+    "Damped oscillation": _random(
+        lambda t: 3 * exp(-t / 40) * cos(0.45 * t + 1), 200, (0, 100), noise=0.1
+    ),
+    "Arrhenius": _random(
+        lambda t, c: 4e7 * exp(-6200 / t) * c**1.5, 150, (290, 380), (0.1, 2), noise=0.03
+    ),
+    "Saturation in 100 columns": _random(
+        lambda *x: 5 * x[17] * x[60] / (0.8 + x[17]) + sin(2 * x[93]),
+        600,
+        *[(0, 4)] * 100,
+        noise=0.3,
+    ),
+}
+"""Problems that played no part in designing or tuning the seeding."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """A CSV file whose last column is the target. Its first rows train and the rest test."""
+
+    path: str
+    rows: int
+
+    def sample(self, seed: int) -> Sample:
+        values = np.loadtxt(self.path, delimiter=",", skiprows=1)
+        train, test = values[: self.rows], values[self.rows :]
+        return Sample(*(part.copy() for t in (train, test) for part in (t[:, :-1], t[:, -1])))
+
+
+def tables(given: Iterable[tuple[str, int]]) -> dict[str, Table]:
+    return {Path(path).stem: Table(path, rows) for path, rows in given}

@@ -13,8 +13,8 @@ from gplearn.genetic import SymbolicRegressor
 
 import sratlas
 from benchmarks import baselines
+from benchmarks.experiment import print_table
 from benchmarks.problems import keijzer4
-from benchmarks.runs import print_table
 from benchmarks.timing import milliseconds, serving
 from sratlas_core.arrays import F64
 from sratlas_core.trees import CONSTANT, Node, Trees, operator, variable

@@ -40,6 +40,12 @@ def numpy_values(text, X):
         return value(ast.parse(text, mode="eval").body)
 
 
+def divisors(text):
+    nodes = ast.walk(ast.parse(text, mode="eval"))
+    quotients = (n for n in nodes if isinstance(n, ast.BinOp) and isinstance(n.op, ast.Div))
+    return [ast.unparse(quotient.right) for quotient in quotients]
+
+
 def units(outputs):
     """Centre and normalise rows, filling gaps with the mean. Constant rows become zeros."""
     with np.errstate(all="ignore"):

@@ -64,9 +64,13 @@ def test_rank(where, data, embedded, table):
 
 
 def test_seed(where, data, embedded, table):
-    rows = records("seed", where, data, "--target", "y", "--size", 5)
-    assert [row["text"] for row in rows] == [s.text for s in embedded.seed_population(*table, 5)]
-    assert "\\" in cli("seed", where, data, "--target", "y", "--size", 2, "--dialect", "latex")
+    rows = records("seed", where, data, "--target", "y", "--size", 5, "--effort", 0.05)
+    assert [row["text"] for row in rows] == [
+        s.text for s in embedded.seed_population(*table, 5, effort=0.05)
+    ]
+    assert "\\" in cli(
+        "seed", where, data, "--target", "y", "--size", 2, "--effort", 0.01, "--dialect", "latex"
+    )
 
 
 def test_nearest(where, data):

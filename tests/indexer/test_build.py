@@ -15,7 +15,12 @@ from tests import oracles, processes
 
 
 def build(path, overwrite=False, **settings):
-    return stages.build(path, Settings(**{"max_refs": 1} | settings), overwrite, lambda stage: None)
+    return stages.build(
+        path,
+        Settings(**{"max_refs": 1, "library_refs": 1} | settings),
+        overwrite,
+        lambda stage: None,
+    )
 
 
 def test_phenotypes_and_flags_are_those_of_the_texts(stored, embedded):
@@ -57,7 +62,10 @@ def test_tables_agree_and_are_commented(path):
 
 
 def test_the_same_settings_give_the_same_atlas(path, tmp_path):
-    assert build(tmp_path / "again", max_refs=4).build_id == read_manifest(path).build_id
+    assert (
+        build(tmp_path / "again", max_refs=4, library_refs=4).build_id
+        == read_manifest(path).build_id
+    )
 
 
 def test_an_atlas_is_replaced_only_when_asked(tmp_path):

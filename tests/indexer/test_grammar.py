@@ -26,6 +26,11 @@ def test_term_counts(variables):
         assert len(enumerate_terms(variables, refs)) == count
 
 
+def test_terms_texts_are_those_of_their_trees():
+    terms = enumerate_terms(3, 3)
+    assert terms.texts == sratlas.to_text(terms.trees)
+
+
 @pytest.mark.parametrize(("variables", "refs"), [(1, 5), (2, 4), (3, 3)])
 def test_every_expression_has_its_own_hash(variables, refs):
     forms = canonical_forms(enumerate_space(variables, refs))

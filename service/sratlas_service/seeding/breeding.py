@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -11,7 +12,7 @@ import numpy as np
 from sratlas_service.seeding.dictionary import Dictionary
 from sratlas_service.seeding.fitting import EXACT, Fit, fit
 from sratlas_service.seeding.forms import FUNCTIONS, PLAIN, Form, model
-from sratlas_service.seeding.moves import Moves
+from sratlas_service.seeding.moves import Move, Moves
 from sratlas_service.seeding.rules import Rules
 from sratlas_service.seeding.sample import Sample
 from sratlas_service.seeding.screening import Survey, survey
@@ -57,6 +58,14 @@ class Brood:
     work: float = 0.0
 
 
+def _made(moves: Sequence[Move]) -> list[Form]:
+    forms = []
+    for move in moves:
+        with suppress(ArithmeticError):  # a constant left the range of floats
+            forms.append(move())
+    return forms
+
+
 class Breeder:
     def __init__(self, sample: Sample, rules: Rules) -> None:
         self.sample, self.rules, self.writer = sample, rules, Writer(rules)
@@ -78,7 +87,7 @@ class Breeder:
         if parent and parent.turns > 1 and source.random() < _SHAKEN:
             for _ in range(source.randint(1, 3)):
                 if options := self._survey(form, dictionary, source, 0, brood)[0].pruned():
-                    self._add([source.choice(options)()], False, brood)
+                    self._add(_made([source.choice(options)]), False, brood)
                     form = brood.children[-1].fit.model() if brood.children else form
         length = self.writer.size(form)[0]
         exact = parent is not None and parent.fit.exact and not brood.children
@@ -88,7 +97,7 @@ class Breeder:
         forms = list(islice(filter(self._allowed, grown), _GROWN))
         full = exact or length > self.rules.max_length - 3
         for options, count in ((moves.bent(), _BENT), (moves.pruned(), _PRUNED * (1 + 2 * full))):
-            forms += [move() for move in source.sample(options, min(count, len(options)))]
+            forms += _made(source.sample(options, min(count, len(options))))
         self._add(forms, True, brood)
         return brood
 
@@ -115,7 +124,8 @@ class Breeder:
         for at in np.argsort(
             np.log1p(-found.gains[sites, bands].clip(0, 0.999)) / nodes, stable=True
         ):
-            yield from moves.grown(dictionary, sites[at], bands[at])
+            with suppress(ArithmeticError):
+                yield from moves.grown(dictionary, sites[at], bands[at])
 
     def _allowed(self, form: Form) -> bool:
         length, depth = self.writer.size(form)
@@ -127,7 +137,9 @@ class Breeder:
         fits = fit(forms, self.sample, _STEPS, self._bars[lengths] if hasty else None)
         charge = _NODE / len(self.sample.y) + 1e-3
         for fitted, length in zip(fits, lengths, strict=True):
-            brood.work += fitted.work + 6e4 + 3e3 * length  # the rest is Python's
+            brood.work += (
+                fitted.work + 4e4 + 3e4 * len(fitted.form.functions)
+            )  # the rest is Python's
             if fitted.error < math.inf:
                 size = length + sum(map(_CHARGES.__getitem__, fitted.form.functions))
                 brood.children.append(

@@ -1,11 +1,11 @@
 """Drawing library terms and placing them on the caller's columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 
 import numpy as np
 
-from sratlas_core.arrays import F32, F64, I64, Array, plain
+from sratlas_core.arrays import F32, F64, I64, Array, Bools, plain
 from sratlas_core.evaluate import evaluate
 from sratlas_core.jit import summing_kernel
 from sratlas_core.trees import Kind, Symbol, Trees, fold, variable
@@ -39,9 +39,15 @@ class Dictionary:
     """(entries, 4): the mean and the deviation taken out, and the least and largest unit value."""
     lengths: I64
     """About how many nodes each takes."""
+    _terms: dict[int, Term] = field(default_factory=dict)
 
     def term(self, which: int) -> Term:
         """Return an entry with its views folded in."""
+        if which not in self._terms:
+            self._terms.setdefault(which, self._fold(which))
+        return self._terms[which]
+
+    def _fold(self, which: int) -> Term:
         entry, slots = int(self.entries[which]), []
         for column, scale, shift in self.affine[self.views[which]].tolist():
             slots.append(apply(PLAIN, shift, [Term(scale, (int(column),))]))
@@ -97,7 +103,7 @@ class Supply:
         X = (self._rows[affine[:, 0].astype(int)] * affine[:, 1:2] + affine[:, 2:]).T
         above, below = (evaluate(_onto(half, views), X) for half in library.parts(entries))
         units, moments = np.empty(above.shape, np.float32), np.empty((len(entries), 4))
-        _standardise(above, below, lifts, units, moments)
+        _standardise(above, below, lifts, entries == 0, units, moments)
         shifts = ((affine[views, 2] != 0) & library.uses[entries]).sum(axis=1)
         lengths = library.lengths[entries] + 2 * (
             shifts + (lifts > 0) + self._leaf * library.extras[entries].astype(int)
@@ -162,8 +168,8 @@ def _onto(trees: Trees, columns: Array) -> Trees:
 
 
 @summing_kernel
-def _standardise(above: F64, below: F64, lifts: F64, units: F32, moments: F64) -> None:
-    """Fill in the quotients. One with a pole, a spike or no variance gets a deviation of 0."""
+def _standardise(above: F64, below: F64, lifts: F64, bare: Bools, units: F32, moments: F64) -> None:
+    """Fill in the quotients. A pole, a constant or a spike of our making gets a deviation of 0."""
     n = above.shape[1]
     for entry in range(len(above)):
         values, negative, mean, squares = above[entry], 0, 0.0, 0.0
@@ -180,6 +186,6 @@ def _standardise(above: F64, below: F64, lifts: F64, units: F32, moments: F64) -
             value = units[entry, i] = (values[i] - mean) * (1 / deviation)
             least, most = min(least, value), max(most, value)
         usable = 1e-9 * abs(mean) < deviation < 1e150 and negative % n == 0
-        usable &= max(-least, most) ** 2 < max(0.7 * n, 12)
+        usable &= bare[entry] or max(-least, most) ** 2 < max(0.7 * n, 12)
         moments[entry, 0], moments[entry, 1] = mean, deviation if usable else 0.0
         moments[entry, 2], moments[entry, 3] = least, most

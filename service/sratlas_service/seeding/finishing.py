@@ -9,7 +9,7 @@ from sratlas_core.arrays import F64
 from sratlas_core.evaluate import evaluate
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Kind, Node, Trees, variable
-from sratlas_service.seeding.fitting import Fit, fit
+from sratlas_service.seeding.fitting import Fit, refit
 from sratlas_service.seeding.forms import PLAIN, Form
 from sratlas_service.seeding.rules import Rules
 from sratlas_service.seeding.sample import Table
@@ -27,20 +27,20 @@ class Finished:
 class Finisher:
     def __init__(self, X: F64, y: F64, table: Table, rules: Rules) -> None:
         self._X, self._y, self._table, self._rules = X, y, table, rules
-        self.writer = Writer(rules)
+        self._writer = Writer(rules)
 
-    def finish(self, models: Sequence[Form], steps: int) -> list[Finished | None]:
-        """Refit models, with no `steps` only their outermost coefficients.
+    def finish(self, models: Sequence[Fit], steps: int) -> list[Finished | None]:
+        """Refit models on the whole sample, and write them out.
 
         A model is dropped if it breaks the rules, or if the engine's protected operators would
         change its values, so that its text and the engine agree.
         """
         fits: dict[int, Fit] = {}
 
-        def refit(start: int, stop: int) -> None:
-            fits.update(enumerate(fit(models[start:stop], self._table.whole, steps), start))
+        def work(start: int, stop: int) -> None:
+            fits.update(enumerate(refit(models[start:stop], self._table.whole, steps), start))
 
-        parallel(refit, len(models), 4)
+        parallel(work, len(models), 8)
         sound = [i for i in range(len(models)) if fits[i].error < np.inf]
         finished: list[Finished | None] = [None] * len(models)
         step = max(1, 2**23 // len(self._y))
@@ -63,7 +63,12 @@ class Finisher:
             bias = table.centre + table.spread * model.bias
             terms = [term.scaled(table.spread) for term in model.terms]
             negligible = abs(bias) < 1e-11 * table.spread
-            prefixes.append(self.writer.prefix(Form(PLAIN, 0.0 if negligible else bias, terms)))
+            try:
+                prefixes.append(
+                    self._writer.prefix(Form(PLAIN, 0.0 if negligible else bias, terms))
+                )
+            except ArithmeticError:  # a constant left the range of floats
+                prefixes.append([])
         columns = table.columns.tolist()
         trees = Trees.from_prefixes(prefixes).relabel(
             lambda s: variable(columns[s.column]) if s.kind == Kind.VARIABLE else s

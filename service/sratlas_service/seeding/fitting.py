@@ -52,14 +52,25 @@ class Fit:
         return self.form.with_values(iter(self.values.tolist()))
 
 
-@np.errstate(all="ignore")
 def fit(forms: Sequence[Form], sample: Sample, steps: int, bars: F64 | None = None) -> list[Fit]:
     """Fit each model. One that is not on its way below its bar is given up early."""
-    code = np.fromiter(chain.from_iterable(form.code for form in forms), np.int32)
     values = np.fromiter(chain.from_iterable(form.values for form in forms), np.float64)
-    codes, starts = (
-        offsets_of([len(getattr(f, part)) for f in forms]) for part in ("code", "values")
-    )
+    return _fitted(forms, values, sample, steps, bars)
+
+
+def refit(fits: Sequence[Fit], sample: Sample, steps: int) -> list[Fit]:
+    """Go on from earlier fits. With no steps, only the outermost coefficients change."""
+    values = np.concatenate([fitted.values for fitted in fits])
+    return _fitted([fitted.form for fitted in fits], values, sample, steps, None)
+
+
+@np.errstate(all="ignore")
+def _fitted(
+    forms: Sequence[Form], values: F64, sample: Sample, steps: int, bars: F64 | None
+) -> list[Fit]:
+    code = np.fromiter(chain.from_iterable(form.code for form in forms), np.int32)
+    codes = offsets_of([len(form.code) for form in forms])
+    starts = offsets_of([len(form.values) for form in forms])
     results = np.full((len(forms), 6), np.inf)
     arrays = (
         sample.data,

@@ -127,6 +127,9 @@ class Moves:
                 moves.append(partial(self._with, site, bias, site.others()))
             if len(term.factors) > 1:
                 moves += [partial(self._without, site, j) for j in range(len(term.factors))]
+            if form.function in (LOG, SQRT) and term.coefficient > 0 and term.coefficient != 1:
+                terms = [Term(t.coefficient / term.coefficient, *t[1:]) for t in form.terms]
+                moves.append(partial(self._with, site, form.bias / term.coefficient, terms))
             if form.function in (EXP, SIN, TANH) and 0 < abs(term.coefficient - 1) < 0.03:
                 moves.append(
                     partial(self._with, site, form.bias, [*site.others(), Term(1.0, *term[1:])])
@@ -142,7 +145,9 @@ class Moves:
         return self._outputs[(*site.path, (site.term, j))] if inner else self._means[factor]  # type: ignore[index]
 
     def _without(self, site: _Site, j: int) -> Form:
-        term = site.form.terms[site.term].without(j).scaled(self._mean(site, j) or 1.0)
+        term = site.form.terms[site.term].without(j)
+        if site.form.function != LOG or site.form.bias or site.others():  # else scale is a shift
+            term = term.scaled(self._mean(site, j) or 1.0)
         return self._with(site, site.form.bias, [*site.others(), term])
 
     def _freed(self) -> Form:

@@ -26,6 +26,8 @@ _CHOICE = 3
 """Candidates considered for each further seed."""
 _ROUND = 1000
 """Seeds chosen at a time, which bounds the distances computed for each."""
+_ALIKE = 1e-11
+"""Seeds whose R² are this close are taken to have the same outputs."""
 _BARREN = 3
 """Rounds that add no seed before the supply counts as spent."""
 
@@ -40,7 +42,10 @@ def seed_population(library: Library, request: SeedPopulationRequest) -> Seeds:
     candidates = selection.by_turns([c for c in search.ranked if c.length <= rules.max_length])
     finisher = Finisher(request.x, request.y, table, rules)
     finalists = _finalists(candidates[:_FINALISTS], finisher, table)
-    pool = chain((c.fit for c in candidates[_FINALISTS:]), _single_terms(supply, breeder, random))
+    pool = chain(
+        (c.fit for c in candidates[_FINALISTS:] if c.fit.training > _ALIKE),
+        _single_terms(supply, breeder, random),
+    )
     seeds = _Chosen(finalists[0].r2 if finalists else 1.0)
     plausible = sorted((f for f in finalists if f.r2 <= seeds.ceiling), key=lambda f: -f.r2)
     leading = selection.front([len(f.prefix) for f in plausible], [f.r2 for f in plausible])
@@ -56,11 +61,11 @@ class _Chosen:
     def __init__(self, ceiling: float) -> None:
         self.ceiling = ceiling
         self.kept: list[Finished] = []
-        self._errors: set[float] = set()
+        self._errors: set[int] = set()
 
     def add(self, seeds: Iterable[Finished | None], most: int) -> None:
         for seed in filter(None, seeds):
-            key = round(seed.r2, 11)  # equal outputs have equal fits
+            key = round(seed.r2 / _ALIKE)
             if len(self.kept) < most and seed.r2 <= self.ceiling and key not in self._errors:
                 self._errors.add(key)
                 self.kept.append(seed)
@@ -68,7 +73,7 @@ class _Chosen:
 
 def _finalists(candidates: list[Candidate], finisher: Finisher, table: Table) -> list[Finished]:
     """Refit on all rows, and order by how well each is expected to do on new ones."""
-    refitted = finisher.finish([candidate.fit.model() for candidate in candidates], 10)
+    refitted = finisher.finish([candidate.fit for candidate in candidates], 10)
     rated = [
         (selection.verdict(c, f, table), f) for c, f in zip(candidates, refitted, strict=True) if f
     ]
@@ -84,17 +89,9 @@ def _fill(
         offered += islice(pool, max(0, _CHOICE * wanted + 100 - len(offered)))
         if not offered:
             return
-        models, before = [fitted.model() for fitted in offered], len(seeds.kept)
-        recent = seeds.kept[-_ROUND:]
-        trees = Trees.from_prefixes(
-            map(finisher.writer.prefix, [*(s.fit.form for s in recent), *models])
-        )
-        errors = np.array([0.0] * len(recent) + [fitted.error for fitted in offered])
-        chosen = [
-            i - len(recent)
-            for i in selection.diverse(trees, errors, len(recent), wanted << 2 * barren, random)
-        ]
-        seeds.add(finisher.finish([models[i] for i in chosen], 0), size)
+        before, recent = len(seeds.kept), [seed.fit for seed in seeds.kept[-_ROUND:]]
+        chosen = selection.diverse(recent, offered, wanted << 2 * barren, random)
+        seeds.add(finisher.finish([offered[i] for i in chosen], 0), size)
         offered = [offered[i] for i in np.setdiff1d(np.arange(len(offered)), chosen)]
         barren = barren + 1 if len(seeds.kept) == before else 0
 

@@ -13,7 +13,7 @@ from sratlas_service.seeding.dictionary import Dictionary, Supply
 from sratlas_service.seeding.fitting import EXACT
 from sratlas_service.seeding.forms import Form
 
-_WORK = 4e9
+_WORK = 5e9
 """The budget at an effort of 1, in about nanoseconds. No clock is read, so that runs repeat."""
 _PARENTS = 8
 _DICTIONARY = 600_000

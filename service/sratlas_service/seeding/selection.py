@@ -1,15 +1,18 @@
 """Choosing the best model, the front, and others that fit well and differ in structure."""
 
 from collections.abc import Sequence
+from functools import cache
+from itertools import chain
 
 import numpy as np
 
-from sratlas_core.arrays import F64, Bools
-from sratlas_core.trees import Trees
+from sratlas_core.arrays import Bools
+from sratlas_core.trees import Symbol, Trees, operator, variable
 from sratlas_service.distance import DistanceMatrix
 from sratlas_service.seeding.breeding import Candidate, badness
 from sratlas_service.seeding.finishing import Finished
-from sratlas_service.seeding.fitting import predict
+from sratlas_service.seeding.fitting import Fit, predict
+from sratlas_service.seeding.forms import FUNCTIONS, PLAIN, Form
 from sratlas_service.seeding.sample import Table
 
 _FIT = 0.5
@@ -50,15 +53,40 @@ def front(lengths: Sequence[int], r2: Sequence[float]) -> Bools:
 
 
 def diverse(
-    trees: Trees, errors: F64, taken: int, count: int, random: np.random.Generator
+    taken: Sequence[Fit], pool: Sequence[Fit], count: int, random: np.random.Generator
 ) -> list[int]:
-    """After the first `taken`, greedily add whichever tree fits well and is far from the rest."""
-    ranks = np.argsort(np.argsort(errors, stable=True)) / len(errors)
-    merit = -_FIT * ranks + _CHANCE * random.gumbel(size=len(errors))
-    distances, nearest = DistanceMatrix(trees, "structural"), np.ones(len(errors))
-    chosen = []
-    for turn in range(min(taken + count, len(errors))):
-        chosen.append(turn if turn < taken else int((merit + nearest).argmax()))
-        merit[chosen[-1]] = -np.inf
-        nearest = np.minimum(nearest, distances[chosen[-1] : chosen[-1] + 1][0])
-    return chosen[taken:]
+    """Greedily choose from the pool whichever fits well and is far from all taken before."""
+    ranks = np.argsort(np.argsort([fitted.error for fitted in pool], stable=True)) / len(pool)
+    merit = -_FIT * ranks + _CHANCE * random.gumbel(size=len(pool))
+    distances = DistanceMatrix(_skeletons([f.form for f in (*pool, *taken)]), "structural")
+    nearest = distances[len(pool) :][:, : len(pool)].min(axis=0, initial=1)
+    chosen: list[int] = []
+    for _ in range(min(count, len(pool))):
+        chosen.append(best := int((merit + nearest).argmax()))
+        merit[best] = -np.inf
+        nearest = np.minimum(nearest, distances[best : best + 1][0, : len(pool)])
+    return chosen
+
+
+def _skeletons(models: Sequence[Form]) -> Trees:
+    """Return the models' structures without constants. Relatives share most of their forms."""
+    symbols: dict[Symbol, int] = {}
+
+    @cache
+    def code(name: str, arity: int, column: int = 0) -> int:
+        symbol = operator(name, arity) if name else variable(column)
+        return symbols.setdefault(symbol, len(symbols))
+
+    @cache
+    def nodes(form: Form) -> list[int]:
+        prefix = [code(FUNCTIONS[form.function], 1)] if form.function != PLAIN else []
+        prefix += [code("add", len(form.terms))] if form.terms[1:] else []
+        for _, factors, _ in form.terms:
+            prefix += [code("mul", len(factors))] if factors[1:] else []
+            for factor in factors:
+                prefix += nodes(factor) if isinstance(factor, Form) else [code("", 0, factor)]
+        return prefix
+
+    prefixes = list(map(nodes, models))
+    flat = np.fromiter(chain.from_iterable(prefixes), np.int32)
+    return Trees.from_arrays(list(symbols), flat, np.ones(len(flat)), list(map(len, prefixes)))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import count
 
 from sratlas_core.trees import CONSTANT, Node, operator, variable
-from sratlas_service.seeding.forms import EXP, FUNCTIONS, INV, PLAIN, SQUARE, Form, Term
+from sratlas_service.seeding.forms import EXP, FUNCTIONS, INV, PLAIN, SIN, SQUARE, TANH, Form, Term
 from sratlas_service.seeding.rules import Rules
 
 _Tree = tuple[int, list[Node]]
@@ -92,6 +92,13 @@ class Writer:
             if factor.function == EXP and abs(factor.bias) <= _FOLDED:
                 coefficient *= math.exp(factor.bias)
                 factors[at] = Form(EXP, 0.0, factor.terms)
+            elif (
+                factor.function in (SIN, TANH)
+                and factor.terms[0].coefficient < 0
+                and not _is_bare(term)
+                and not any(map(_is_bare, factor.terms))
+            ):
+                coefficient, factors[at] = -coefficient, _scaled(factor, -1.0)
             elif factor.function in _POWERS:
                 lead = next((t for t in factor.terms if self._pays(t)), factor.terms[0])
                 scale = self._lowered(lead)[0] or 1.0
@@ -120,13 +127,26 @@ class Writer:
                 continue
             if scale != 1:
                 factor = _scaled(factor, (scale or 1e-300) ** _POWERS[factor.function])
-            depth, nodes = self._sum(factor.bias, factor.terms)
+            name, bias = (
+                self._phased(factor.bias)
+                if factor.function == SIN
+                else (FUNCTIONS[factor.function], factor.bias)
+            )
+            depth, nodes = self._sum(bias, factor.terms)
             if factor.function > INV:
                 depth += self._costs[factor.function][2]
-                nodes = [(operator(FUNCTIONS[factor.function]), 1.0), *nodes]
+                nodes = [(operator(name), 1.0), *nodes]
             (below if factor.function == INV else above).append((depth, nodes))
         halves = [self._join("mul", half, [1] * len(half)) for half in (above, below) if half]
         return self._join("div", halves, [1] * len(halves))
+
+    def _phased(self, bias: float) -> tuple[str, float]:
+        """Return a sine or a cosine, and its least phase."""
+        phases = {"sin": bias, "cos": bias - math.pi / 2}
+        phases = {name: math.remainder(phase, math.tau) for name, phase in phases.items()}
+        cosine = "sin" not in self._rules.operators or abs(phases["cos"]) < 1e-11
+        name = "cos" if cosine and "cos" in self._rules.operators else "sin"
+        return name, phases[name] if abs(phases[name]) >= 1e-11 else 0.0
 
     def _join(self, name: str, trees: list[_Tree], signs: list[int]) -> _Tree:
         """Join from the left, or the shallowest first if depth is limited."""

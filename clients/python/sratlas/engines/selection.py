@@ -14,7 +14,7 @@ MODE = "hybrid"
 """The defaults, chosen from `benchmarks.diversity`."""
 SEED_FRACTION = 0.25
 EFFORT = 0.25
-"""The defaults, chosen from `benchmarks.runs`."""
+"""The defaults, chosen from `benchmarks.seeded_runs`."""
 
 
 def share(name: str, value: Any) -> float:
