@@ -2,10 +2,9 @@ PYTHON ?= python3
 ATLAS ?= default.atlas
 BIN := .venv/bin
 
-.PHONY: demo test lint proto bench install
+.PHONY: demo test lint proto bench study atlas install
 
-demo: install
-	test -e $(ATLAS) || $(BIN)/sratlas build $(ATLAS)
+demo: atlas
 	$(BIN)/python examples/demo.py $(ATLAS)
 
 test: install
@@ -16,10 +15,15 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: install
-	test -e $(ATLAS) || $(BIN)/sratlas build $(ATLAS)
+bench: atlas
 	$(BIN)/python -m benchmarks.speed $(ATLAS)
 	$(BIN)/python -m benchmarks.overhead $(ATLAS)
+
+study: atlas
+	$(BIN)/python -m benchmarks.study $(ATLAS)
+
+atlas: install
+	test -e $(ATLAS) || $(BIN)/sratlas build $(ATLAS)
 
 proto: install
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m grpc_tools.protoc -I proto \

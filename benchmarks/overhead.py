@@ -74,6 +74,7 @@ def gplearn_jobs(atlas: sratlas.Atlas) -> Jobs:
         random_state=0,
     ).fit(X, Y)
     programs = [program for program in engine._programs[0] if 20 <= program.length_ <= 45][:1000]
+    engine._programs = [programs]
     engine.set_params(population_size=1000, generations=2)
     guide, primitives = Guide(atlas, X, Y), gplearn.primitives_of(engine)
 
@@ -84,7 +85,7 @@ def gplearn_jobs(atlas: sratlas.Atlas) -> Jobs:
 
     def diversity() -> None:
         distances = guide.mean_distance(gplearn.trees_of(programs, primitives), selection.MODE)
-        gplearn.penalise(programs, -1, distances, selection.WEIGHT)
+        gplearn.penalise(engine, Y, distances, selection.WEIGHT)
 
     def nearest() -> None:
         guide.nearest(gplearn.trees_of(programs, primitives), primitives, 1, False)

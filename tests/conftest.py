@@ -56,6 +56,13 @@ def atlas(request):
     return request.getfixturevalue(request.param)
 
 
+@pytest.fixture
+def run(request, embedded):
+    """A name for a run, which is deleted afterwards."""
+    yield request.node.name
+    embedded.delete_run(request.node.name)
+
+
 @pytest.fixture(scope="session")
 def stored(path):
     return oracles.Stored(path)

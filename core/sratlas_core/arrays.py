@@ -66,6 +66,11 @@ class Ragged:
         lengths = self.offsets[rows + 1] - self.offsets[rows]
         return type(self)(self.items[spans(self.offsets[rows], lengths)], offsets_of(lengths))
 
+    def compact(self) -> tuple[Self, Array]:
+        """Number the items that occur from 0, and also return what they were."""
+        used, items = np.unique(self.items, return_inverse=True)
+        return type(self)(items.astype(np.int32), self.offsets), used
+
     def reduce(self, ufunc: np.ufunc, values: Array) -> Array:
         """Reduce `values[row]` for each row; none may be empty."""
         return ufunc.reduceat(values[self.items], self.offsets[:-1])

@@ -20,7 +20,7 @@ _SIGNS = _spellings("+=add -=sub *=mul /=div **=pow ^=pow")
 _COMMON = {name: name for name in OPERATORS} | _spellings(
     "subtract=sub multiply=mul divide=div truediv=div power=pow negative=neg reciprocal=inv "
     "absolute=abs fabs=abs ln=log arcsin=asin arccos=acos arctan=atan arcsinh=asinh "
-    "arccosh=acosh arctanh=atanh rint=round minimum=min maximum=max"
+    "arccosh=acosh arctanh=atanh arctan2=atan2 rint=round minimum=min maximum=max"
 )
 _ELEMENTARY = "exp sin cos tan asin acos atan sinh cosh tanh"
 
@@ -80,7 +80,7 @@ _DIALECTS = (
         _spellings(
             "abs square sqrt cbrt exp log log2 log10 log1p sin cos tan arcsin=asin arccos=acos "
             "arctan=atan sinh cosh tanh arcsinh=asinh arccosh=acosh arctanh=atanh floor ceil "
-            "rint=round sign mod minimum=min maximum=max greater where"
+            "rint=round sign mod minimum=min maximum=max greater where arctan2=atan2"
         ),
         quote="`{}`",
         constants={"pi": math.pi, "e": math.e},
@@ -122,7 +122,7 @@ _DIALECTS = (
         "minimal",
         _spellings(
             f"Abs=abs sqrt log {_ELEMENTARY} asinh acosh atanh floor ceiling=ceil sign Mod=mod "
-            "Min=min Max=max"
+            "Min=min Max=max cot sec csc atan2 re im"
         ),
         quote="Symbol({!r})",
         constants={"pi": math.pi, "E": math.e, "oo": math.inf, "zoo": math.nan, "I": math.nan},

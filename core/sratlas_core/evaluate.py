@@ -47,7 +47,7 @@ def valueless(trees: Trees, columns: int) -> dict[int, tuple[Symbol, str]]:
         if symbol.kind == Kind.VARIABLE:
             return f"it uses column {symbol.column} (counting from 0), of {columns} in all"
         if symbol.arity == 0:
-            return f"unknown variable {symbol.name[:80]!r}; give the columns' names as variables"
+            return f"unknown variable {symbol.name[:80]!r}; variables must list the columns' names"
         if symbol.name in OPERATORS:
             return f"the meaning of {symbol.name!r} with {symbol.arity} argument(s) is not known"
         return unknown("operator", symbol.name, OPERATORS)

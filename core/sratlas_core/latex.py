@@ -20,7 +20,7 @@ _TEMPLATES: dict[str, tuple[str, int, tuple[int, ...]]] = {
     "ceil": (r"\left\lceil {}\right\rceil", ATOM, (SUM,)),
 }
 _COMMANDS = "exp log sin cos tan sinh cosh tanh min max".split()
-_NAMED = "asin acos atan asinh acosh atanh round sign mod greater where".split()
+_NAMED = "asin acos atan atan2 asinh acosh atanh round sign mod greater where".split()
 LATEX_OPERATORS = frozenset([*_TEMPLATES, *_COMMANDS, *_NAMED])
 
 _ESCAPES = str.maketrans(

@@ -23,6 +23,8 @@ COLUMNS = Limit("columns", 100_000)
 NEIGHBOURS = Limit("matches per query (k)", 1_000)
 MATCHES = Limit("matches in one call (queries times k)", 20_000_000)
 SEEDS = Limit("seeds", 200_000)
+CLIMBS = Limit("climbs times (their patience + 10)", 1_000_000)
+RUN_NAME = Limit("characters in a run's name", 200)
 REQUEST_BYTES = Limit("bytes in one request", 2**31)
 
 COMPARED_ROWS = 512

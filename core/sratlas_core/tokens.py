@@ -31,6 +31,8 @@ _QUOTED = r"""'[^']*'|"[^"]*"|`[^`]*`"""
 _CALL = r"(?:np\.|numpy\.|math\.)?[^\W\d]\w*\s*\("
 _SIGNS = {"−": "-", "×": "*", "·": "*", "÷": "/"} | {s: s for s in ("+", "-", "*", "/", "^", "**")}
 _SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
+_CASTS = ("", "float64", "float32", "int64")
+"""Mere brackets: NumPy prints a scalar as `np.float64(0.5)`."""
 _NOT_FINITE = {"nan": math.nan, "inf": math.inf, "infinity": math.inf}
 
 
@@ -65,7 +67,8 @@ class Lexer:
         if token in _SIGNS:
             return Token.SIGN, _SIGNS[token]
         if token[-1] == "(":
-            return Token.OPEN, token[:-1].rstrip().rpartition(".")[2] or None
+            name = token[:-1].rstrip().rpartition(".")[2]
+            return Token.OPEN, None if name in _CASTS else name
         if token in ",)":
             return Token.COMMA if token == "," else Token.CLOSE, None
         if token.startswith("Symbol("):

@@ -15,7 +15,8 @@ from sratlas_indexer.clusters import cluster
 from sratlas_indexer.database import write_database
 from sratlas_indexer.embedding import embed
 from sratlas_indexer.grammar import count_expressions, enumerate_space, enumerate_terms
-from sratlas_indexer.graph import neighbour_graph
+from sratlas_indexer.graph import links, neighbour_graph
+from sratlas_indexer.hierarchy import link
 from sratlas_indexer.index import Expressions, Index, write_index
 from sratlas_indexer.inputs import sample_inputs
 from sratlas_indexer.library import SLOTS, Library
@@ -64,7 +65,11 @@ def build(
     )
     cells = build_cells(units, phenotypes.distinct)
     library = Library(enumerate_terms(SLOTS, settings.library_refs))
-    index = Index(inputs, space.terms, expressions, cells, library)
+    members = expressions.members
+    centres = members.reduce(np.add, phenotypes.units[:, : len(inputs)]) / members.lengths[:, None]
+    index = Index(
+        inputs, space.terms, expressions, cells, library, link(centres), links(graph, phenotypes)
+    )
 
     progress(f"writing {len(expressions.members):,} clusters")
     with publishing(path, overwrite) as folder:
@@ -72,7 +77,8 @@ def build(
         build_id = manifest.build_id(settings, manifest.checksums(folder))
         rows = {
             "expressions": tables.expression_rows(index, space, forms, phenotypes, clustering),
-            "clusters": tables.cluster_rows(index, phenotypes),
+            "clusters": tables.cluster_rows(index, centres),
+            "hierarchy": tables.hierarchy_rows(index),
             "terms": tables.term_rows(space.terms),
             "library": tables.term_rows(library.terms),
             "expression_terms": tables.expression_term_rows(space),

@@ -10,6 +10,7 @@ import numpy as np
 
 from sratlas_core.arrays import F32, F64, I32, Array, Ragged, offsets_of
 from sratlas_indexer.cells import Cells
+from sratlas_indexer.hierarchy import Hierarchy
 from sratlas_indexer.library import Library
 from sratlas_indexer.terms import Terms
 
@@ -53,6 +54,9 @@ class Index:
     expressions: Expressions
     cells: Cells
     library: Library
+    hierarchy: Hierarchy
+    neighbours: Ragged
+    """For each expression: those linked with it in the graph, in either direction or as twins."""
 
 
 def write_index(index: Index, atlas: Path) -> None:

@@ -48,6 +48,20 @@ COMMENT ON COLUMN clusters.y IS 'Mean second coordinate of the members';
 COMMENT ON COLUMN clusters.coherence IS 'Mean correlation of the members with the centre';
 COMMENT ON COLUMN clusters.centre IS 'Mean phenotype of the members';
 
+CREATE TABLE hierarchy (
+    id INTEGER NOT NULL,
+    parent_id INTEGER,
+    correlation FLOAT NOT NULL,
+    clusters INTEGER NOT NULL,
+    size INTEGER NOT NULL
+);
+COMMENT ON TABLE hierarchy IS 'A binary tree over the clusters, by average linkage of their centres';
+COMMENT ON COLUMN hierarchy.id IS 'A clusters.id for a leaf; the groups come after those';
+COMMENT ON COLUMN hierarchy.parent_id IS 'The group that it joins; NULL for the root';
+COMMENT ON COLUMN hierarchy.correlation IS 'Mean correlation between the centres under its two children; 1 for a leaf';
+COMMENT ON COLUMN hierarchy.clusters IS 'Number of clusters under it';
+COMMENT ON COLUMN hierarchy.size IS 'Number of expressions under it';
+
 CREATE TABLE terms (id INTEGER NOT NULL, text VARCHAR NOT NULL, refs TINYINT NOT NULL);
 COMMENT ON TABLE terms IS 'The summands that expressions are made of';
 COMMENT ON COLUMN terms.id IS 'From 0, by rising number of references';

@@ -40,10 +40,9 @@ def expression_rows(
     ]
 
 
-def cluster_rows(index: Index, phenotypes: Phenotypes) -> Columns:
+def cluster_rows(index: Index, centres: Array) -> Columns:
     members, points = index.expressions.members, len(index.inputs)
     sizes = members.lengths
-    centres = members.reduce(np.add, phenotypes.units[:, :points]) / sizes[:, None]
     return [
         np.arange(len(members)),
         sizes,
@@ -52,6 +51,12 @@ def cluster_rows(index: Index, phenotypes: Phenotypes) -> Columns:
         np.linalg.norm(centres, axis=1),
         centres * points**0.5,
     ]
+
+
+def hierarchy_rows(index: Index) -> Columns:
+    tree, sizes = index.hierarchy, index.expressions.members.lengths
+    counts = tree.totals(np.ones_like(sizes)), tree.totals(sizes)
+    return [np.arange(len(tree.parents)), _or_null(tree.parents), tree.correlations, *counts]
 
 
 def term_rows(terms: Terms) -> Columns:

@@ -25,6 +25,10 @@ DISTANCE_MATRIX = Call("DistanceMatrix", requests.DistanceMatrixRequest, results
 MEAN_DISTANCE = Call("MeanDistance", requests.MeanDistanceRequest, results.Distances)
 FREQUENT_SUBTREES = Call("FrequentSubtrees", requests.FrequentSubtreesRequest, results.Subtrees)
 DUPLICATES = Call("Duplicates", requests.DuplicatesRequest, results.Duplicates)
+CLIMB = Call("Climb", requests.ClimbRequest, results.Climbs)
+LIST_RUNS = Call("ListRuns", requests.ListRunsRequest, results.RunList)
+RUN_SUMMARY = Call("RunSummary", requests.RunSummaryRequest, results.RunSummary)
+DELETE_RUN = Call("DeleteRun", requests.DeleteRunRequest, results.Deletion)
 
 CALLS: tuple[Call[Any, Any], ...] = (
     INFO,
@@ -35,4 +39,8 @@ CALLS: tuple[Call[Any, Any], ...] = (
     MEAN_DISTANCE,
     FREQUENT_SUBTREES,
     DUPLICATES,
+    CLIMB,
+    LIST_RUNS,
+    RUN_SUMMARY,
+    DELETE_RUN,
 )

@@ -10,11 +10,15 @@ import numpy as np
 from sratlas_indexer.store import open_store
 from sratlas_service import calls, requests
 from sratlas_service.calls import Call, Request, Result
+from sratlas_service.climbing import climb
 from sratlas_service.distance import DistanceMatrix, mean_distance
 from sratlas_service.duplicates import duplicates
 from sratlas_service.nearest import nearest
 from sratlas_service.ranking import rank_clusters
-from sratlas_service.results import Distances, Info
+from sratlas_service.results import Deletion, Distances, Hits, Info
+from sratlas_service.runs.files import RunFiles, runs_folder
+from sratlas_service.runs.summary import list_runs, summarise
+from sratlas_service.runs.tracking import record
 from sratlas_service.seeding.population import seed_population
 from sratlas_service.subtrees import frequent_subtrees
 from sratlas_service.views import Views
@@ -40,15 +44,20 @@ TREE_QUERIES: dict[Call[Any, Any], Callable[[Any], Any]] = {
 class Queries:
     """Safe to call from many threads."""
 
-    def __init__(self, path: str | PathLike[str]) -> None:
+    def __init__(self, path: str | PathLike[str], runs: str | PathLike[str] | None = None) -> None:
         self.store = open_store(path)
         index = self.store.index
-        views = Views(index)
+        self._views = Views(index)
+        files = self._runs = RunFiles(runs_folder(path, runs), self.store.manifest.build_id)
         self._queries = TREE_QUERIES | {
             calls.INFO: lambda _: self._info(),
-            calls.NEAREST: lambda request: nearest(index, views, request),
+            calls.NEAREST: self._nearest,
             calls.RANK_CLUSTERS: lambda request: rank_clusters(index, request),
             calls.SEED_POPULATION: lambda request: seed_population(index.library, request),
+            calls.CLIMB: lambda request: climb(index, request),
+            calls.LIST_RUNS: lambda _: list_runs(files),
+            calls.RUN_SUMMARY: lambda request: summarise(files, request.run),
+            calls.DELETE_RUN: lambda request: Deletion(files.delete(request.run)),
         }
 
     def answer(self, call: Call[Request, Result], request: Request) -> Result:
@@ -69,6 +78,12 @@ class Queries:
         self.answer(
             calls.SEED_POPULATION, requests.SeedPopulationRequest(rows, rows, 2, effort=1e-9)
         )
+
+    def _nearest(self, request: requests.NearestRequest) -> Hits:
+        hits = nearest(self.store.index, self._views, request)
+        if request.run:
+            record(self.store.index, self._runs, request, hits)
+        return hits
 
     def _info(self) -> Info:
         manifest, index = self.store.manifest, self.store.index

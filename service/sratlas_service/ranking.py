@@ -1,5 +1,7 @@
 """Clusters ranked by their members' mean R² with a target."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sratlas_core import limits
@@ -11,21 +13,33 @@ from sratlas_service.results import Ranking
 from sratlas_service.scores import sample_rows, score
 
 
+def expression_scores(index: Index, X: F64, y: F64, impute: bool = False) -> tuple[F64, F64, Bools]:
+    """Return each cluster's mean R², and each expression's R² and whether it is defined."""
+    members = index.expressions.members
+    r2, defined = score(index.terms.evaluate, index.expressions.sums, X, y, impute)
+    return members.reduce(np.add, r2) / members.lengths, r2, defined
+
+
+def ranked_columns(
+    index: Index, X: F64, y: F64, columns: Sequence[int] | None, impute: bool = False
+) -> Columns:
+    """Return the caller's columns, or those on which the best cluster is best."""
+    variables = index.inputs.shape[1]
+    if given := given_columns(columns, X.shape[1], variables):
+        return given
+    rows = sample_rows(X, y)
+    X, y = X[rows], y[rows]
+    return best_columns(
+        X.shape[1], variables, lambda c: expression_scores(index, X[:, c], y, impute)[0].max()
+    )
+
+
 def rank_clusters(index: Index, request: RankClustersRequest) -> Ranking:
     X, y, expressions = request.x, request.y, index.expressions
-    members, variables = expressions.members, index.inputs.shape[1]
+    members = expressions.members
     limits.MATCHES.check(min(request.top, len(members)) * request.members)
-
-    def scores(X: F64, y: F64, columns: Columns) -> tuple[F64, F64, Bools]:
-        r2, defined = score(index.terms, expressions.sums, X[:, columns], y, request.impute)
-        return members.reduce(np.add, r2) / members.lengths, r2, defined
-
-    columns = given_columns(request.columns, X.shape[1], variables)
-    if columns is None:
-        rows = sample_rows(X, y)
-        sample = X[rows], y[rows]
-        columns = best_columns(X.shape[1], variables, lambda c: scores(*sample, c)[0].max())
-    means, r2, defined = scores(X, y, columns)
+    columns = ranked_columns(index, X, y, request.columns, request.impute)
+    means, r2, defined = expression_scores(index, X[:, columns], y, request.impute)
 
     clusters = np.argsort(-means, kind="stable")[: request.top]
     top = members.take(clusters)

@@ -32,6 +32,12 @@ def _columns(columns: Any, x: F64 | None) -> tuple[int, ...] | None:
     return tuple(_whole("a column", column, 0, x.shape[1] - 1) for column in columns)
 
 
+def _run_name(name: Any) -> None:
+    if not (isinstance(name, str) and name.strip() and name.isprintable()):
+        raise InputError(f"a run's name must be one line of text, not {name!r:.60}")
+    limits.RUN_NAME.check(len(name))
+
+
 @dataclass
 class Population:
     trees: Trees | None = None
@@ -64,12 +70,23 @@ class NearestRequest:
     columns: Sequence[int] | None = None
     k: int = 1
     signed: bool = False
+    run: str = ""
+    generation: int = 0
+    y: F64 | None = None
 
     def __post_init__(self) -> None:
         self.x = None if self.x is None else as_rows(self.x)
         self.columns = _columns(self.columns, self.x)
         self.k, self.signed = _whole("k", self.k), bool(self.signed)
         limits.NEIGHBOURS.check(self.k)
+        self.generation = _whole("generation", self.generation, 0)
+        if self.run != "":
+            _run_name(self.run)
+            if self.x is None:
+                raise InputError("a run is compared on its training rows, so it needs X")
+            self.y = None if self.y is None else as_target(self.y, len(self.x))
+        elif self.y is not None or self.generation:
+            raise InputError("y and generation describe a run, so they need its name in run")
         if self.outputs is None:
             return
         if self.population is not None:
@@ -111,6 +128,25 @@ class RankClustersRequest(_TargetRequest):
         self.columns = _columns(self.columns, self.x)
         self.top, self.impute = _whole("top", self.top), bool(self.impute)
         self.members = _whole("members", self.members, most=limits.NEIGHBOURS.most)
+
+
+@dataclass
+class ClimbRequest(_TargetRequest):
+    columns: Sequence[int] | None = None
+    climbs: int = 20
+    starts: Sequence[int] | None = None
+    patience: int = 0
+    random_state: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.columns, self.climbs = _columns(self.columns, self.x), _whole("climbs", self.climbs)
+        if self.starts is not None:
+            self.starts = [_whole("a start", start, 0) for start in self.starts]
+            self.climbs = _whole("the number of starts", len(self.starts))
+        self.patience = _whole("patience", self.patience, 0)
+        limits.CLIMBS.check(self.climbs * (self.patience + 10))
+        self.random_state = _whole("random_state", self.random_state, 0, 2**64 - 1)
 
 
 @dataclass
@@ -171,3 +207,24 @@ class FrequentSubtreesRequest(_TreesRequest):
 @dataclass
 class DuplicatesRequest(_TreesRequest):
     mode: str = "hybrid"
+
+
+@dataclass
+class ListRunsRequest:
+    pass
+
+
+@dataclass
+class _RunRequest:
+    run: str
+
+    def __post_init__(self) -> None:
+        _run_name(self.run)
+
+
+class RunSummaryRequest(_RunRequest):
+    pass
+
+
+class DeleteRunRequest(_RunRequest):
+    pass

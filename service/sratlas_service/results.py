@@ -7,6 +7,7 @@ from typing import Any, overload
 import numpy as np
 
 from sratlas_core.arrays import F32, F64, I32, I64, U64, Array
+from sratlas_core.errors import InputError
 from sratlas_core.trees import Trees
 
 
@@ -86,7 +87,7 @@ class Ranking(_Result):
 @dataclass(frozen=True)
 class Seed:
     text: str
-    """Infix over x0, x1, ..., the columns of X."""
+    """Infix over x0, x1, ..., the columns of X, or over their names if numbers would mislead."""
     r2: float
     length: int
     depth: int
@@ -154,3 +155,86 @@ class Duplicates(_Result):
             if first != tree:
                 groups.setdefault(first, [first]).append(tree)
         return sorted(groups.values(), key=lambda group: (-len(group), group[0]))
+
+
+@dataclass(frozen=True, eq=False)
+class Climbs(_Result):
+    """Where each climb ended."""
+
+    columns: tuple[int, ...]
+    starts: I32
+    ids: I32
+    expressions: Array
+    r2: F64
+    steps: I64
+    """How often it improved."""
+    evaluations: I64
+    """How many expressions it looked at."""
+
+    def __post_init__(self) -> None:
+        self._shape_texts("expressions", self.ids.shape)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+@dataclass(frozen=True, eq=False)
+class RunList(_Result):
+    """The runs recorded on this build, oldest first."""
+
+    names: tuple[str, ...]
+    started: tuple[str, ...]
+    generations: I64
+
+
+@dataclass(frozen=True, eq=False)
+class Deletion(_Result):
+    existed: bool
+
+
+@dataclass(frozen=True, eq=False)
+class RunSummary(_Result):
+    run: str
+    columns: tuple[int, ...]
+    generations: I64
+    """Their numbers, rising. The next four have one entry each."""
+    individuals: I64
+    matched: I64
+    """The individuals that lie in a cluster."""
+    clusters_visited: I64
+    median_rank: F64
+    """Of the matched individuals' clusters; 1 is the best."""
+    visits: I64
+    """Rows of (generation, cluster, individuals)."""
+    first_visit: I64
+    """The generation that first visited each cluster, or -1. The next three go by cluster too."""
+    rank: I32
+    mean_r2: F64
+    defined: F64
+    """The share of members that is finite on the run's rows. With none, no visit is possible."""
+
+    def density(self, generation: int | None = None) -> F64:
+        """Return each cluster's share of the visits in one generation, or in the whole run."""
+        visits = self.visits if generation is None else self.visits[self.visits[:, 0] == generation]
+        return np.bincount(visits[:, 1], visits[:, 2], len(self.rank)) / max(
+            1, int(visits[:, 2].sum())
+        )
+
+    def never_visited(self, generation: int | None = None) -> I64:
+        """Return the clusters not visited by the end of a generation or of the run, best first."""
+        later = self.first_visit > (np.inf if generation is None else generation)
+        clusters = np.flatnonzero((self.first_visit < 0) | later)
+        return clusters[np.argsort(self.rank[clusters], kind="stable")]
+
+    @property
+    def visited_so_far(self) -> I64:
+        """How many clusters had been visited by the end of each generation."""
+        return np.sort(self.first_visit[self.first_visit >= 0]).searchsorted(
+            self.generations, "right"
+        )
+
+    def overlap(self, other: "RunSummary") -> float:
+        """Return the share of their visits that two runs have in common, from 0 to 1."""
+        if other.build_id != self.build_id:
+            raise InputError("the runs were recorded on different builds, whose clusters differ")
+        return float(np.minimum(self.density(), other.density()).sum())

@@ -1,5 +1,7 @@
 """The R² of sums of terms with a target, each sum computed as its own text would be."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from sratlas_core.arrays import F64, I32, I64, Bools, Ragged
@@ -8,7 +10,7 @@ from sratlas_core.errors import InputError
 from sratlas_core.jit import kernel, summing_kernel
 from sratlas_core.phenotype import NOISE, centre, peak, unit_scale
 from sratlas_core.threads import parallel
-from sratlas_indexer.terms import Terms, add_rows
+from sratlas_indexer.terms import add_rows
 
 _BLOCK = 256
 _SAMPLE = 1024
@@ -33,8 +35,10 @@ def sample_rows(X: F64, y: F64) -> I64:
     return thin(np.column_stack([y, X[:, :64]]), _SAMPLE)
 
 
-def score(terms: Terms, sums: Ragged, X: F64, y: F64, impute: bool = False) -> tuple[F64, Bools]:
-    """Return each sum's R², and whether it is finite on every row.
+def score(
+    terms: Callable[[F64], F64], sums: Ragged, X: F64, y: F64, impute: bool = False
+) -> tuple[F64, Bools]:
+    """Return each sum's R², and whether it is finite on every row. `terms` evaluates the terms.
 
     One that is not scores 0, unless `impute` replaces those values by its mean.
     """
@@ -42,7 +46,7 @@ def score(terms: Terms, sums: Ragged, X: F64, y: F64, impute: bool = False) -> t
     moments = np.zeros((len(sums), 7))
     for first in range(0, len(X), _BLOCK):
         block = slice(first, first + _BLOCK)
-        _add_block(terms.evaluate(X[block]), sums, target[block], impute, moments)
+        _add_block(terms(X[block]), sums, target[block], impute, moments)
     defined = moments[:, _COUNT] == len(X)
     return _finish(moments) * (defined | impute), defined
 

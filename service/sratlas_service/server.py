@@ -30,9 +30,11 @@ _log = logging.getLogger("sratlas.server")
 class Server:
     """Listens as soon as it is made, and answers once `warm` has returned."""
 
-    def __init__(self, path: str | PathLike[str], listen: str) -> None:
+    def __init__(
+        self, path: str | PathLike[str], listen: str, runs: str | PathLike[str] | None = None
+    ) -> None:
         host = _loopback_host(listen)
-        self.queries = Queries(path)
+        self.queries = Queries(path, runs)
         self._warm = threading.Event()
         self._health = health.HealthServicer()
         self._report(health_pb2.HealthCheckResponse.NOT_SERVING)

@@ -21,6 +21,7 @@ from sratlas_core.errors import (
     InputError,
     LimitError,
     SratlasError,
+    StoreError,
     UnavailableError,
 )
 from sratlas_core.trees import Kind, Symbol, Trees
@@ -35,6 +36,7 @@ SERVICE = atlas_pb2.DESCRIPTOR.services_by_name["AtlasService"]
 STATUS_CODES: dict[type[SratlasError], grpc.StatusCode] = {
     InputError: grpc.StatusCode.INVALID_ARGUMENT,
     LimitError: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    StoreError: grpc.StatusCode.FAILED_PRECONDITION,
     DeadlineError: grpc.StatusCode.DEADLINE_EXCEEDED,
     UnavailableError: grpc.StatusCode.UNAVAILABLE,
     SratlasError: grpc.StatusCode.INTERNAL,

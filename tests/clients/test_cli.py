@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from matplotlib.image import imread
 
 import sratlas
 from sratlas.cli import sratlas as command
@@ -151,3 +152,53 @@ def test_failures_give_one_message_and_an_exit_code(path, data, tmp_path):
             assert (result.returncode, result.stdout) == (code, "")
             assert cause in result.stderr
             assert result.stderr.count("\n") == 1
+
+
+def test_climb(where, data, embedded, table):
+    rows = records("climb", where, data, "--target", "y", "--starts", 4)
+    assert [row["id"] for row in rows] == embedded.climb(*table, starts=4).ids.tolist()
+
+
+def test_runs(where, embedded, keijzer, run):
+    embedded.nearest(["x0", "sin(x0)", "1"], keijzer[0], run=run, y=keijzer[1])
+    assert [row["run"] for row in records("runs", "list", where)] == [run]
+    [generation] = records("runs", "show", where, run)
+    assert (generation["individuals"], generation["clusters_visited"]) == (3, 2)
+    clusters = records("runs", "show", where, run, "--clusters")
+    assert sum(row["first_visit"] is None for row in clusters) == generation["never_visited"]
+    assert records("runs", "compare", where, run, run)[1]["overlap"] == 1
+    cli("runs", "delete", where, run)
+    assert records("runs", "list", where) == []
+
+
+@pytest.mark.parametrize(
+    "figure", ["map", "clusters", "curves", "ranks", "hierarchy", "run", "course"]
+)
+def test_pictures(path, data, embedded, table, run, tmp_path, figure):
+    embedded.nearest("x1", table[0], 1, run=run, y=table[1])
+    cli(
+        "map",
+        path,
+        "-o",
+        tmp_path / "a.png",
+        "--figure",
+        figure,
+        "--data",
+        data,
+        "--target",
+        "y",
+        "--run",
+        run,
+    )
+    picture = imread(tmp_path / "a.png")
+    assert min(picture.shape[:2]) > 900
+    assert picture[..., :3].std() > 0.02
+
+
+def test_the_page_and_the_quality_figures(plane_path, data, tmp_path):
+    options = "--data", data, "--target", "y"
+    cli("map", plane_path, "-o", tmp_path / "a.html", *options)
+    assert '"flow rate"' in (tmp_path / "a.html").read_text(encoding="utf-8")
+    rows = {row["measure"]: row for row in records("quality", plane_path, *options)}
+    assert 0.3 < rows["neighbours_kept"]["phenotypic"] <= 1
+    assert rows["clusters"]["genotypic"] >= 1

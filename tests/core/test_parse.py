@@ -56,6 +56,8 @@ def test_precedence_is_pythons(text):
         ("heuristiclab", "AQ('x2', 'x3')", "x1/sqrt(1 + x2*x2)"),
         ("heuristiclab", "('x1' ^ 2.4)", "x0**2"),
         ("gplearn", "add(div(X0, 0.001), log(neg(abs(3))))", "1 + log(3)"),
+        ("deap", "add(ARG0, np.float64(-0.5))", "x0 - 0.5"),
+        ("sympy", "exp(re(x0)) - cot(x1) + im(x2)", "exp(x0) - 1/tan(x1)"),
         ("deap", "protectedDiv(ARG1, sub(ARG0, ARG0))", "1"),
     ],
 )  # fmt: skip

@@ -1,5 +1,6 @@
 import duckdb
 import numpy as np
+import pandas as pd
 import pytest
 
 import sratlas
@@ -131,3 +132,9 @@ def test_extreme_units(embedded, table, inputs, target):
 def test_the_deadline_bounds_any_effort(atlas, table):
     with pytest.raises(sratlas.DeadlineError):
         atlas.seed_population(table[0], np.sin(np.arange(120.0) ** 2), effort=1000, timeout=0.2)
+
+
+def test_columns_named_from_x1_keep_their_names(atlas, table):
+    frame = pd.DataFrame(table[0], columns=["x1", "x2", "x3"])
+    [seed] = atlas.seed_population(frame, frame.x1 / frame.x2, 1, effort=0.05)
+    assert seed.text == "x1/x2"

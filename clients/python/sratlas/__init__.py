@@ -14,10 +14,22 @@ from sratlas_core.errors import (
 from sratlas_core.parse import parse
 from sratlas_core.printer import to_text
 from sratlas_core.trees import Trees
-from sratlas_service.results import Duplicates, Hits, Info, Ranking, Seed, Seeds, Subtrees
+from sratlas_service.results import (
+    Climbs,
+    Duplicates,
+    Hits,
+    Info,
+    Ranking,
+    RunList,
+    RunSummary,
+    Seed,
+    Seeds,
+    Subtrees,
+)
 
 __all__ = [
     "Atlas",
+    "Climbs",
     "DeadlineError",
     "Duplicates",
     "Hits",
@@ -26,6 +38,8 @@ __all__ = [
     "LimitError",
     "ParseError",
     "Ranking",
+    "RunList",
+    "RunSummary",
     "Seed",
     "Seeds",
     "SratlasError",

@@ -1,5 +1,6 @@
 """Turning what callers pass into requests' fields."""
 
+import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -52,6 +53,12 @@ def names_of(X: Any) -> list[str] | None:
     """Return a DataFrame's column names."""
     names = list(getattr(X, "columns", ()))
     return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def misleading(names: Sequence[str] | None) -> bool:
+    """Whether a column is called as another is numbered, as when the first is named x1."""
+    numbered = (re.fullmatch(r"x_?([0-9]+)", name, re.IGNORECASE) for name in names or ())
+    return any(match and int(match[1]) != column for column, match in enumerate(numbered))
 
 
 def as_columns(columns: Columns, names: Sequence[str] | None) -> list[Any] | None:

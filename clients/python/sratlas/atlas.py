@@ -1,6 +1,7 @@
 """The one interface to an atlas, whether it is open in this process or behind a server."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Protocol, Self, cast
@@ -13,15 +14,28 @@ from sratlas.arguments import (
     Individuals,
     as_columns,
     as_population,
+    misleading,
     names_of,
     split_queries,
     warn_of,
 )
 from sratlas_core.arrays import F32, F64
-from sratlas_core.errors import SratlasError
+from sratlas_core.errors import InputError, SratlasError
+from sratlas_core.parse import parse
+from sratlas_core.printer import to_text
 from sratlas_service import calls, requests
 from sratlas_service.calls import Call, Request, Result
-from sratlas_service.results import Duplicates, Hits, Info, Ranking, Seeds, Subtrees
+from sratlas_service.results import (
+    Climbs,
+    Duplicates,
+    Hits,
+    Info,
+    Ranking,
+    RunList,
+    RunSummary,
+    Seeds,
+    Subtrees,
+)
 
 
 class Backend(Protocol):
@@ -77,6 +91,9 @@ class Atlas:
         k: int = 1,
         signed: bool = False,
         *,
+        run: str | None = None,
+        generation: int = 0,
+        y: ArrayLike | None = None,
         dialect: str = "infix",
         variables: Sequence[str] | None = None,
         timeout: float | None = None,
@@ -85,12 +102,24 @@ class Atlas:
 
         They are compared on the rows of X, or else on `inputs`. `columns` says which of X's feed
         the atlas's variables. The largest |r| is nearest, or with `signed` the largest r.
+
+        With `run`, the matches are recorded as that run's `generation`. Its first call needs y.
         """
         names = names_of(X) if variables is None else variables
         individuals, outputs = split_queries(queries)
         population = None if individuals is None else as_population(individuals, dialect, names)
         chosen = as_columns(columns, names)
-        request = requests.NearestRequest(population, outputs, cast(F64, X), chosen, k, signed)
+        request = requests.NearestRequest(
+            population,
+            outputs,
+            cast(F64, X),
+            chosen,
+            k,
+            signed,
+            "" if run is None else run,
+            generation,
+            cast(F64, y),
+        )
         return self._call(calls.NEAREST, request, timeout)
 
     def rank_clusters(
@@ -139,7 +168,12 @@ class Atlas:
             cast(F64, X), cast(F64, y), size, max_length, max_depth,
             cast(Any, operators), dialect, random_state, effort,
         )  # fmt: skip
-        return self._call(calls.SEED_POPULATION, request, timeout)
+        seeds = self._call(calls.SEED_POPULATION, request, timeout)
+        if not misleading(names := names_of(X)):
+            return seeds
+        texts = to_text(parse([seed.text for seed in seeds]), variables=names)
+        renamed = (replace(seed, text=text) for seed, text in zip(seeds, texts, strict=True))
+        return replace(seeds, seeds=tuple(renamed))
 
     def distance_matrix(
         self,
@@ -206,6 +240,40 @@ class Atlas:
         request = requests.DuplicatesRequest(as_population(trees, dialect, variables), mode)
         return self._call(calls.DUPLICATES, request, timeout)
 
+    def climb(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        columns: Columns = None,
+        starts: int | Iterable[int] = 20,
+        patience: int = 0,
+        random_state: int = 0,
+        *,
+        timeout: float | None = None,
+    ) -> Climbs:
+        """Climb the neighbour graph toward y, from a number of random starts or from given ids.
+
+        At a peak, a climb looks around the `patience` next best expressions before it gives up.
+        """
+        count, ids = (1, list(starts)) if isinstance(starts, Iterable) else (starts, None)
+        chosen = as_columns(columns, names_of(X))
+        request = requests.ClimbRequest(
+            cast(F64, X), cast(F64, y), chosen, count, ids, patience, random_state
+        )
+        return self._call(calls.CLIMB, request, timeout)
+
+    def runs(self, *, timeout: float | None = None) -> RunList:
+        """List the runs recorded on this build."""
+        return self._call(calls.LIST_RUNS, requests.ListRunsRequest(), timeout)
+
+    def run_summary(self, run: str, *, timeout: float | None = None) -> RunSummary:
+        """Say where a recorded run has been, by generation and by cluster."""
+        return self._call(calls.RUN_SUMMARY, requests.RunSummaryRequest(run), timeout)
+
+    def delete_run(self, run: str, *, timeout: float | None = None) -> bool:
+        """Delete a recorded run, and say whether there was one."""
+        return self._call(calls.DELETE_RUN, requests.DeleteRunRequest(run), timeout).existed
+
     def _call(self, call: Call[Request, Result], request: Request, timeout: float | None) -> Result:
         if self._backend is None:
             raise SratlasError("the atlas is closed")
@@ -215,11 +283,11 @@ class Atlas:
         return result
 
 
-def open(path: str | PathLike[str]) -> Atlas:
-    """Open an atlas in this process."""
+def open(path: str | PathLike[str], runs: str | PathLike[str] | None = None) -> Atlas:
+    """Open an atlas in this process. Runs are kept in the folder `runs`, or else in PATH.runs."""
     from sratlas.embedded import Embedded
 
-    return Atlas(Embedded(path))
+    return Atlas(Embedded(path, runs))
 
 
 def connect(address: str = "127.0.0.1:50051", timeout: float = 300.0, wait: float = 10.0) -> Atlas:
@@ -233,8 +301,10 @@ def connect(address: str = "127.0.0.1:50051", timeout: float = 300.0, wait: floa
     return Atlas(Remote(address, timeout, wait))
 
 
-def locate(where: str | PathLike[str], wait: float = 10.0) -> Atlas:
+def locate(where: str | PathLike[str], wait: float = 10.0, runs: Path | None = None) -> Atlas:
     """Open a path, or connect to HOST:PORT."""
     host, _, port = fspath(where).rpartition(":")
     remote = host and port.isdecimal() and "/" not in host and not Path(where).exists()
-    return connect(fspath(where), wait=wait) if remote else open(where)
+    if remote and runs:
+        raise InputError("a server keeps runs in its own folder; give --runs to sratlas serve")
+    return connect(fspath(where), wait=wait) if remote else open(where, runs)

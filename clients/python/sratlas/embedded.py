@@ -12,17 +12,20 @@ from sratlas_service.queries import Queries
 
 
 class Embedded:
-    def __init__(self, path: str | PathLike[str]) -> None:
-        self._queries = Queries(path)
+    def __init__(self, path: str | PathLike[str], runs: str | PathLike[str] | None) -> None:
+        self._queries: Queries | None = None
+        """Opened at the first call, so that a pickled model loads without its atlas."""
+        self._runs = None if runs is None else Path(runs).absolute()
         self._path = Path(path).absolute()
 
     def __str__(self) -> str:
         return str(self._path)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Embedded, (self._path,)
+        return Embedded, (self._path, self._runs)
 
     def call(self, call: Call[Request, Result], request: Request, timeout: float | None) -> Result:
+        self._queries = self._queries or Queries(self._path, self._runs)
         deadline = math.inf if timeout is None else time.monotonic() + timeout
         with only_while(lambda: time.monotonic() < deadline):
             return self._queries.answer(call, request)

@@ -9,7 +9,8 @@ default limit of 4 MiB. A stream holds ONE request or ONE response, in one or mo
 piece. A small request is a single message. Send it, close the stream, and read until the end.
 
 Errors. INVALID_ARGUMENT: the request cannot be used. RESOURCE_EXHAUSTED: it is past a limit.
-UNAVAILABLE: the server is starting or stopping, so try again. The message names the cause.
+UNAVAILABLE: the server is starting or stopping, so try again. FAILED_PRECONDITION: the runs
+cannot be read or written. The message names the cause.
 A bad individual never fails a call: it is reported in the response's `errors`.
 
 Within v1, fields are only ever added.
@@ -376,10 +377,21 @@ class NearestRequest(_message.Message):
     COLUMNS_FIELD_NUMBER: _builtins.int
     K_FIELD_NUMBER: _builtins.int
     SIGNED_FIELD_NUMBER: _builtins.int
+    RUN_FIELD_NUMBER: _builtins.int
+    GENERATION_FIELD_NUMBER: _builtins.int
+    Y_FIELD_NUMBER: _builtins.int
     k: _builtins.int
     """Matches per individual. 0: one."""
     signed: _builtins.bool
     """False: the largest |r| is nearest. True: the largest r."""
+    run: _builtins.str
+    """The run to record the best matches in, which needs `x`. They are on disk before the response
+    is sent. Empty: nothing is recorded.
+    """
+    generation: _builtins.int
+    """A run has one call for each generation. Repeating it changes nothing; another call with the
+    same number is refused.
+    """
     @_builtins.property
     def population(self) -> Global___Population:
         """The individuals. Unset: they are given as `outputs`."""
@@ -396,6 +408,10 @@ class NearestRequest(_message.Message):
     def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The column of `x` for each of the atlas's variables. Empty: `x` has just those, in order."""
 
+    @_builtins.property
+    def y(self) -> Global___Array:
+        """(rows): the target by which the run's clusters are ranked. Only its first call needs it."""
+
     def __init__(
         self,
         *,
@@ -405,10 +421,13 @@ class NearestRequest(_message.Message):
         columns: _abc.Iterable[_builtins.int] | None = ...,
         k: _builtins.int = ...,
         signed: _builtins.bool = ...,
+        run: _builtins.str = ...,
+        generation: _builtins.int = ...,
+        y: Global___Array | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["outputs", b"outputs", "population", b"population", "x", b"x"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["outputs", b"outputs", "population", b"population", "x", b"x", "y", b"y"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "k", b"k", "outputs", b"outputs", "population", b"population", "signed", b"signed", "x", b"x"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "generation", b"generation", "k", b"k", "outputs", b"outputs", "population", b"population", "run", b"run", "signed", b"signed", "x", b"x", "y", b"y"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1084,3 +1103,317 @@ class DuplicatesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DuplicatesResponse: _TypeAlias = DuplicatesResponse  # noqa: Y015
+
+@_typing.final
+class ClimbRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    X_FIELD_NUMBER: _builtins.int
+    Y_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
+    CLIMBS_FIELD_NUMBER: _builtins.int
+    STARTS_FIELD_NUMBER: _builtins.int
+    PATIENCE_FIELD_NUMBER: _builtins.int
+    RANDOM_STATE_FIELD_NUMBER: _builtins.int
+    climbs: _builtins.int
+    """How many climbs to start from random expressions. 0: twenty."""
+    patience: _builtins.int
+    """How many of the next best expressions to look around when stuck. 0: stop at the first peak."""
+    random_state: _builtins.int
+    """Chooses the random starts. 0 is a state like any other."""
+    @_builtins.property
+    def x(self) -> Global___Array:
+        """(rows, columns)"""
+
+    @_builtins.property
+    def y(self) -> Global___Array:
+        """(rows)"""
+
+    @_builtins.property
+    def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """As in RankClustersRequest."""
+
+    @_builtins.property
+    def starts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The ids to start from instead. Empty: random ones."""
+
+    def __init__(
+        self,
+        *,
+        x: Global___Array | None = ...,
+        y: Global___Array | None = ...,
+        columns: _abc.Iterable[_builtins.int] | None = ...,
+        climbs: _builtins.int = ...,
+        starts: _abc.Iterable[_builtins.int] | None = ...,
+        patience: _builtins.int = ...,
+        random_state: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["x", b"x", "y", b"y"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["climbs", b"climbs", "columns", b"columns", "patience", b"patience", "random_state", b"random_state", "starts", b"starts", "x", b"x", "y", b"y"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClimbRequest: _TypeAlias = ClimbRequest  # noqa: Y015
+
+@_typing.final
+class ClimbResponse(_message.Message):
+    """One entry a climb."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BUILD_ID_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
+    STARTS_FIELD_NUMBER: _builtins.int
+    IDS_FIELD_NUMBER: _builtins.int
+    EXPRESSIONS_FIELD_NUMBER: _builtins.int
+    R2_FIELD_NUMBER: _builtins.int
+    STEPS_FIELD_NUMBER: _builtins.int
+    EVALUATIONS_FIELD_NUMBER: _builtins.int
+    build_id: _builtins.str
+    @_builtins.property
+    def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The columns that were used."""
+
+    @_builtins.property
+    def starts(self) -> Global___Array:
+        """int32: where it began."""
+
+    @_builtins.property
+    def ids(self) -> Global___Array:
+        """int32: the best expression that it found."""
+
+    @_builtins.property
+    def expressions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def r2(self) -> Global___Array:
+        """float64: that one's R², which is 0 if it is not finite on every row."""
+
+    @_builtins.property
+    def steps(self) -> Global___Array:
+        """int64: how often it improved."""
+
+    @_builtins.property
+    def evaluations(self) -> Global___Array:
+        """int64: how many expressions it looked at."""
+
+    def __init__(
+        self,
+        *,
+        build_id: _builtins.str = ...,
+        columns: _abc.Iterable[_builtins.int] | None = ...,
+        starts: Global___Array | None = ...,
+        ids: Global___Array | None = ...,
+        expressions: _abc.Iterable[_builtins.str] | None = ...,
+        r2: Global___Array | None = ...,
+        steps: Global___Array | None = ...,
+        evaluations: Global___Array | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["evaluations", b"evaluations", "ids", b"ids", "r2", b"r2", "starts", b"starts", "steps", b"steps"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "columns", b"columns", "evaluations", b"evaluations", "expressions", b"expressions", "ids", b"ids", "r2", b"r2", "starts", b"starts", "steps", b"steps"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClimbResponse: _TypeAlias = ClimbResponse  # noqa: Y015
+
+@_typing.final
+class ListRunsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListRunsRequest: _TypeAlias = ListRunsRequest  # noqa: Y015
+
+@_typing.final
+class ListRunsResponse(_message.Message):
+    """One entry a run, oldest first."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BUILD_ID_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    STARTED_FIELD_NUMBER: _builtins.int
+    GENERATIONS_FIELD_NUMBER: _builtins.int
+    build_id: _builtins.str
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def started(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """In UTC, as ISO 8601."""
+
+    @_builtins.property
+    def generations(self) -> Global___Array:
+        """int64: how many are recorded."""
+
+    def __init__(
+        self,
+        *,
+        build_id: _builtins.str = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
+        started: _abc.Iterable[_builtins.str] | None = ...,
+        generations: Global___Array | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["generations", b"generations"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "generations", b"generations", "names", b"names", "started", b"started"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListRunsResponse: _TypeAlias = ListRunsResponse  # noqa: Y015
+
+@_typing.final
+class RunSummaryRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_FIELD_NUMBER: _builtins.int
+    run: _builtins.str
+    def __init__(
+        self,
+        *,
+        run: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RunSummaryRequest: _TypeAlias = RunSummaryRequest  # noqa: Y015
+
+@_typing.final
+class RunSummaryResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BUILD_ID_FIELD_NUMBER: _builtins.int
+    RUN_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
+    GENERATIONS_FIELD_NUMBER: _builtins.int
+    INDIVIDUALS_FIELD_NUMBER: _builtins.int
+    MATCHED_FIELD_NUMBER: _builtins.int
+    CLUSTERS_VISITED_FIELD_NUMBER: _builtins.int
+    MEDIAN_RANK_FIELD_NUMBER: _builtins.int
+    VISITS_FIELD_NUMBER: _builtins.int
+    FIRST_VISIT_FIELD_NUMBER: _builtins.int
+    RANK_FIELD_NUMBER: _builtins.int
+    MEAN_R2_FIELD_NUMBER: _builtins.int
+    DEFINED_FIELD_NUMBER: _builtins.int
+    build_id: _builtins.str
+    run: _builtins.str
+    @_builtins.property
+    def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The columns that it was compared on."""
+
+    @_builtins.property
+    def generations(self) -> Global___Array:
+        """int64 (generations): their numbers, rising."""
+
+    @_builtins.property
+    def individuals(self) -> Global___Array:
+        """int64 (generations)"""
+
+    @_builtins.property
+    def matched(self) -> Global___Array:
+        """int64 (generations): the individuals that lie in a cluster."""
+
+    @_builtins.property
+    def clusters_visited(self) -> Global___Array:
+        """int64 (generations)"""
+
+    @_builtins.property
+    def median_rank(self) -> Global___Array:
+        """float64 (generations): the median rank of the matched individuals' clusters; NaN for none."""
+
+    @_builtins.property
+    def visits(self) -> Global___Array:
+        """int64 (visits, 3): a generation, a cluster, and the number of individuals in it."""
+
+    @_builtins.property
+    def first_visit(self) -> Global___Array:
+        """int64 (clusters): the generation of the first visit, or -1 for a cluster never visited."""
+
+    @_builtins.property
+    def rank(self) -> Global___Array:
+        """int32 (clusters): by mean R² with the run's target, 1 being the best. Equals share a rank."""
+
+    @_builtins.property
+    def mean_r2(self) -> Global___Array:
+        """float64 (clusters)"""
+
+    @_builtins.property
+    def defined(self) -> Global___Array:
+        """float64 (clusters): the share of members that is finite on the run's rows."""
+
+    def __init__(
+        self,
+        *,
+        build_id: _builtins.str = ...,
+        run: _builtins.str = ...,
+        columns: _abc.Iterable[_builtins.int] | None = ...,
+        generations: Global___Array | None = ...,
+        individuals: Global___Array | None = ...,
+        matched: Global___Array | None = ...,
+        clusters_visited: Global___Array | None = ...,
+        median_rank: Global___Array | None = ...,
+        visits: Global___Array | None = ...,
+        first_visit: Global___Array | None = ...,
+        rank: Global___Array | None = ...,
+        mean_r2: Global___Array | None = ...,
+        defined: Global___Array | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["clusters_visited", b"clusters_visited", "defined", b"defined", "first_visit", b"first_visit", "generations", b"generations", "individuals", b"individuals", "matched", b"matched", "mean_r2", b"mean_r2", "median_rank", b"median_rank", "rank", b"rank", "visits", b"visits"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "clusters_visited", b"clusters_visited", "columns", b"columns", "defined", b"defined", "first_visit", b"first_visit", "generations", b"generations", "individuals", b"individuals", "matched", b"matched", "mean_r2", b"mean_r2", "median_rank", b"median_rank", "rank", b"rank", "run", b"run", "visits", b"visits"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RunSummaryResponse: _TypeAlias = RunSummaryResponse  # noqa: Y015
+
+@_typing.final
+class DeleteRunRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_FIELD_NUMBER: _builtins.int
+    run: _builtins.str
+    def __init__(
+        self,
+        *,
+        run: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteRunRequest: _TypeAlias = DeleteRunRequest  # noqa: Y015
+
+@_typing.final
+class DeleteRunResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BUILD_ID_FIELD_NUMBER: _builtins.int
+    EXISTED_FIELD_NUMBER: _builtins.int
+    build_id: _builtins.str
+    existed: _builtins.bool
+    """False: there was no such run, which a repeated call also finds."""
+    def __init__(
+        self,
+        *,
+        build_id: _builtins.str = ...,
+        existed: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "existed", b"existed"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteRunResponse: _TypeAlias = DeleteRunResponse  # noqa: Y015

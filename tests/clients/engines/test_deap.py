@@ -131,7 +131,9 @@ def test_the_tournament_follows_the_slides_formula(embedded):
         0.3 * tree.fitness.values[0] + 0.7 * d
         for tree, d in zip(population, distances, strict=True)
     ]
-    [winner] = adapter.select_tournament(population, 1, 2000, 0.7, "structural", ranked=False)
+    [winner] = adapter.select_tournament(
+        population, 1, 2000, weight=0.7, mode="structural", ranked=False
+    )
     assert winner is population[np.argmax(scores)]
 
 
@@ -148,7 +150,7 @@ def test_units_change_nothing_and_undefined_fitness_loses(embedded, method):
             ids(
                 adapter.select_nsga2(population, 30)
                 if nsga2
-                else adapter.select_tournament(population, 200, 5, 0.9)
+                else adapter.select_tournament(population, 200, 5, weight=0.9)
             )
         )
         for tree in population:
@@ -243,5 +245,20 @@ def test_mistakes_are_named(embedded):
     adapter, population = DeapAdapter(embedded, primitive_set(1)), [Individual([])]
     with pytest.raises(sratlas.InputError, match="no fitness"):
         adapter.select_tournament(population, 1, 2)
+    with pytest.raises(sratlas.InputError, match="ADFs"):
+        adapter.seed([population])
     with pytest.raises(sratlas.InputError, match="give the adapter X"):
         adapter.seed(population)
+
+
+@pytest.mark.parametrize("unary", [(), (softsign,)])
+def test_one_argument_records_each_generation_once(atlas, run, unary):
+    pset, rows = pset_with(*unary), np.tile(X, (20, 1))
+    adapter = DeapAdapter(atlas, pset, rows, np.tile(Y, 20), run=run)
+    for size in (30, 40, 50):
+        population = evaluated(pset, size)
+        adapter.select_tournament(adapter.select_nsga2(population, 20), 20, 3)
+        hits = adapter.nearest(population)
+    summary = atlas.run_summary(run)
+    assert summary.individuals.tolist() == [30, 40, 50]
+    assert summary.clusters_visited[-1] == len(set(hits.clusters[hits.clusters >= 0]))

@@ -1,3 +1,5 @@
+import pickle
+import shutil
 from importlib import metadata
 
 import numpy as np
@@ -141,6 +143,7 @@ def test_the_penalty_keeps_gplearn_diverse(embedded, table):
     "settings",
     [
         {},
+        {"pool_size": 150},
         {"allowed_symbols": SYMBOLS, "max_length": 14, "max_depth": 6, "pool_size": 25},
         {
             "allowed_symbols": "add,mul,exp,log,cos,constant,variable",
@@ -197,3 +200,52 @@ def test_an_unknown_engine_version_is_refused(embedded, table, monkeypatch):
     monkeypatch.setattr(metadata, "version", lambda name: "0.3.0")
     with pytest.raises(sratlas.InputError, match=r"cannot drive pyoperon 0\.3\.0"):
         AtlasRegressor(small(Operon), embedded).fit(*table)
+
+
+@pytest.mark.parametrize("metric", ["mse", "mean absolute error"])
+def test_the_targets_units_do_not_change_gplearns_selection(embedded, table, metric):
+    def parents(scale):
+        engine = small(Gplearn, generations=2, metric=metric)
+        model = AtlasRegressor(engine, embedded, seed_fraction=1, effort=0.05)
+        programs = model.fit(table[0], scale * table[1]).estimator_._programs[-1]
+        return [program.parents["parent_idx"] for program in programs]
+
+    assert parents(2.0**-12) == parents(2.0**9)
+
+
+def test_random_states_follow_scikit_learn(embedded, table):
+    engine = small(Gplearn, random_state=np.random.RandomState(1))
+    wrapped = AtlasRegressor(engine, embedded, seed_fraction=0, diversity=0).fit(*table)
+    assert str(wrapped.estimator_) == str(engine.fit(*table))
+    model, fitted = AtlasRegressor(small(Gplearn, random_state=None), embedded, effort=0.02), []
+    for seed in (3, 3, 4):
+        np.random.seed(seed)
+        fitted.append(list(map(str, model.fit(*table).estimator_._programs[-1])))
+    assert fitted[0] == fitted[1] != fitted[2]
+
+
+def test_a_pickled_model_predicts_without_its_atlas(plane_path, table, tmp_path):
+    atlas = sratlas.open(shutil.copytree(plane_path, tmp_path / "a"))
+    model = AtlasRegressor(small(Gplearn), atlas, effort=0.02).fit(*table)
+    saved = pickle.dumps(model)
+    shutil.rmtree(tmp_path / "a")
+    np.testing.assert_array_equal(pickle.loads(saved).predict(table[0]), model.predict(table[0]))
+
+
+@pytest.mark.parametrize("engine", [Gplearn, Operon])
+def test_one_argument_records_a_run(atlas, table, engine, run):
+    model = AtlasRegressor(small(engine), atlas, effort=0.02, run=run, nearest=True).fit(*table)
+    summary = atlas.run_summary(run)
+    assert summary.individuals.tolist() == [60] * (3 + (engine is Operon))
+    assert summary.matched.tolist() == [(hits.clusters >= 0).sum() for hits in model.hits_]
+    assert model.score(*table) >= model.seeds_[0].r2 - 0.01
+    assert model.estimator_.get_params() == model.estimator.get_params()
+
+
+def test_a_watched_operon_keeps_to_its_budget(embedded, table):
+    engine = small(Operon, generations=1000, max_evaluations=300)
+    assert (
+        4
+        <= len(AtlasRegressor(engine, embedded, seed_fraction=0, nearest=True).fit(*table).hits_)
+        <= 7
+    )

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import click
 
-from sratlas.cli import population, queries, store
+from sratlas.cli import maps, population, queries, runs, store
 from sratlas_core.errors import (
     DeadlineError,
     InputError,
@@ -27,8 +27,9 @@ def sratlas() -> None:
     """
 
 
-for command in (*store.COMMANDS, *queries.COMMANDS, *population.COMMANDS):
-    sratlas.add_command(command)
+for module in (store, queries, population, maps, runs):
+    for command in module.COMMANDS:
+        sratlas.add_command(command)
 
 
 def main() -> NoReturn:

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from sratlas.atlas import Atlas, locate
 from sratlas_core.dialects import DIALECTS
 from sratlas_core.trees import MODES
 
@@ -26,7 +27,19 @@ dialect = click.option("--dialect", type=click.Choice(list(DIALECTS)), default="
 variables = listing("--variables", "The names that the expressions use, in column order.")
 columns = listing("--columns", "The columns that feed the atlas's variables.")
 ignore = click.option("--ignore", metavar="COLUMN", multiple=True, help="Leave a column out.")
+path = click.argument("path", type=click.Path(path_type=Path))
+runs = click.option(
+    "--runs",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder of runs.  [default: PATH.runs]",
+)
+impute = click.option("--impute", is_flag=True, help="Replace undefined values by the mean.")
 target = click.option("--target", metavar="COLUMN", required=True, help="The column to predict.")
+
+
+def reach(atlas: str, runs: Path | None = None) -> Atlas:
+    """Someone at a terminal waits less for a dead server than a long run does."""
+    return locate(atlas, 2.0, runs)
 
 
 def mode(default: str) -> Decorator:

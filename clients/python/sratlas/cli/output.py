@@ -5,7 +5,7 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -31,6 +31,12 @@ def emit(header: Sequence[str], rows: Iterable[Sequence[Any]], format: str) -> N
         sys.stdout.write("\n]\n")
     else:
         _table(header, list(rows))
+
+
+def emit_columns(columns: Mapping[str, Any], format: str) -> None:
+    """Print lists or arrays side by side."""
+    lists = (c.tolist() if hasattr(c, "tolist") else c for c in columns.values())
+    emit(list(columns), zip(*lists, strict=True), format)
 
 
 def _table(header: Sequence[str], rows: list[Sequence[Any]]) -> None:

@@ -1,4 +1,4 @@
-"""The commands that ask an atlas: nearest, rank and seed."""
+"""The commands that ask an atlas: nearest, rank, seed and climb."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,18 +6,15 @@ from pathlib import Path
 import click
 import numpy as np
 
-from sratlas.atlas import locate
+from sratlas.arguments import misleading
 from sratlas.cli import options
-from sratlas.cli.output import Expression, emit
+from sratlas.cli.output import Expression, emit, emit_columns
 from sratlas.cli.tables import read_table
 from sratlas_core.dialects import DIALECTS
 from sratlas_core.errors import InputError
 from sratlas_core.parse import parse
 from sratlas_core.printer import to_text
 from sratlas_core.trees import Kind
-
-_WAIT = 2.0
-"""Seconds to wait for a server that does not answer."""
 
 
 @click.command(context_settings={"ignore_unknown_options": True})  # "-x0" is an expression
@@ -46,7 +43,7 @@ def nearest(
     table = read_table(data, target, ignore) if data else None
     trees = parse(expressions, dialect, variables or (table.names if table else None), strict=False)
     chosen = table.positions(columns) if table else None
-    with locate(atlas, _WAIT) as opened:
+    with options.reach(atlas) as opened:
         wanted = opened.inputs.shape[1]
         if table and not chosen and len(table.names) > wanted:
             present = (trees.symbols[symbol] for symbol in np.unique(trees.nodes))
@@ -79,7 +76,7 @@ def nearest(
 @options.ignore
 @options.columns
 @click.option("--top", default=20, help="Clusters to show.")
-@click.option("--impute", is_flag=True, help="Replace undefined values by the mean.")
+@options.impute
 @options.format
 def rank(
     atlas: str, data: Path, target: str, ignore: tuple[str, ...], columns: list[str] | None,
@@ -87,22 +84,22 @@ def rank(
 ) -> None:  # fmt: skip
     """Rank the clusters by their mean R² with a column of DATA."""
     table = read_table(data, target, ignore)
-    with locate(atlas, _WAIT) as opened:
+    with options.reach(atlas) as opened:
         ranking = opened.rank_clusters(
             table.X, table.y, table.positions(columns), top, impute=impute
         )
     names = [table.names[column] for column in ranking.columns]
     fields = {
-        "cluster": ranking.clusters.tolist(),
-        "mean_r2": ranking.mean_r2.tolist(),
-        "size": ranking.size.tolist(),
-        "defined": ranking.defined.tolist(),
+        "cluster": ranking.clusters,
+        "mean_r2": ranking.mean_r2,
+        "size": ranking.size,
+        "defined": ranking.defined,
         "columns": [", ".join(names)] * len(ranking),
-        "best_r2": ranking.best_r2.tolist(),
+        "best_r2": ranking.best_r2,
         "best_id": [best if best >= 0 else None for best in ranking.best_ids[:, 0].tolist()],
         "best_expression": _named(ranking.best_expressions[:, 0], names),
     }
-    emit(list(fields), zip(*fields.values(), strict=True), format)
+    emit_columns(fields, format)
 
 
 @click.command()
@@ -126,13 +123,14 @@ def seed(
 ) -> None:  # fmt: skip
     """Make an initial population that fits a column of DATA."""
     table = read_table(data, target, ignore)
-    with locate(atlas, _WAIT) as opened:
+    with options.reach(atlas) as opened:
         seeds = opened.seed_population(
             table.X, table.y, size, max_length, max_depth, operators, random_state,
             effort=effort, dialect="infix" if dialect == "latex" else dialect,
         )  # fmt: skip
     if seeds.shortfall:
         click.echo(seeds.shortfall, err=True)
+    names |= dialect in ("infix", "latex", "sympy") and misleading(table.names)
     texts = map(Expression, to_text(seeds.trees, dialect, table.names if names else None))
     rows = [
         (s.r2, s.length, s.depth, s.front, s.entries, text)
@@ -141,10 +139,35 @@ def seed(
     emit(["r2", "length", "depth", "front", "entries", "text"], rows, format)
 
 
+@click.command()
+@click.argument("atlas")
+@click.argument("data", type=options.FILE)
+@options.target
+@options.ignore
+@options.columns
+@click.option("--starts", default=20, help="Climbs, each from a random expression.")
+@click.option("--patience", default=0, help="Next best expressions to look around at a peak.")
+@click.option("--random-state", default=0)
+@options.format
+def climb(
+    atlas: str, data: Path, target: str, ignore: tuple[str, ...], columns: list[str] | None,
+    starts: int, patience: int, random_state: int, format: str,
+) -> None:  # fmt: skip
+    """Climb the neighbour graph toward a column of DATA."""
+    table = read_table(data, target, ignore)
+    with options.reach(atlas) as opened:
+        found = opened.climb(
+            table.X, table.y, table.positions(columns), starts, patience, random_state
+        )
+    texts = _named(found.expressions, [table.names[column] for column in found.columns])
+    fields = {"start": found.starts, "steps": found.steps, "evaluations": found.evaluations}
+    emit_columns({**fields, "r2": found.r2, "id": found.ids, "expression": texts}, format)
+
+
 def _named(texts: Sequence[str] | np.ndarray, names: list[str] | None) -> list[str | None]:
     """Put column names in place of the atlas's variables."""
     named = iter(to_text(parse(filter(None, texts)), "infix", names))
     return [next(named) if text else None for text in texts]
 
 
-COMMANDS = nearest, rank, seed
+COMMANDS = nearest, rank, seed, climb

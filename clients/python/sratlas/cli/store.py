@@ -16,11 +16,9 @@ from sratlas.cli.output import emit
 from sratlas_core.errors import InputError
 from sratlas_indexer.settings import Settings
 
-_PATH = click.argument("path", type=click.Path(path_type=Path))
-
 
 @click.command()
-@_PATH
+@options.path
 @click.option("--variables", default=Settings.variables)
 @click.option("--max-refs", default=Settings.max_refs, help="Most references to variables.")
 @click.option("--range", type=(float, float), default=Settings.range, help="Of each variable.")
@@ -46,13 +44,14 @@ def build(path: Path, force: bool, **settings: Any) -> None:
 
 
 @click.command()
-@_PATH
+@options.path
 @click.option("--listen", default="127.0.0.1:50051", help="Port 0 takes any free port.")
-def serve(path: Path, listen: str) -> None:
+@options.runs
+def serve(path: Path, listen: str, runs: Path | None) -> None:
     """Answer queries over gRPC until interrupted."""
     from sratlas_service.server import Server
 
-    server, stopping = Server(path, listen), threading.Event()
+    server, stopping = Server(path, listen, runs), threading.Event()
     try:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         server.warm()
@@ -66,7 +65,7 @@ def serve(path: Path, listen: str) -> None:
 
 
 @click.command()
-@_PATH
+@options.path
 @options.format
 def info(path: Path, format: str) -> None:
     """Show an atlas's settings and sizes."""
@@ -92,14 +91,17 @@ def info(path: Path, format: str) -> None:
 
 
 @click.command()
-@_PATH
+@options.path
 @click.argument("query")
+@options.runs
 @options.format
-def sql(path: Path, query: str, format: str) -> None:
-    """Run a read-only SQL query on an atlas."""
+def sql(path: Path, query: str, runs: Path | None, format: str) -> None:
+    """Run a read-only SQL query on an atlas and its runs."""
     import duckdb
 
     from sratlas_indexer.database import read_database
+    from sratlas_indexer.manifest import read_manifest
+    from sratlas_service.runs.files import create_views, runs_folder
 
     def rows() -> Iterator[tuple[Any, ...]]:
         while batch := database.fetchmany(2048):
@@ -107,6 +109,7 @@ def sql(path: Path, query: str, format: str) -> None:
 
     with read_database(path) as database:
         try:
+            create_views(database, runs_folder(path, runs), read_manifest(path).build_id)
             if not database.extract_statements(query):
                 raise InputError("the query is empty")
             emit([column[0] for column in database.execute(query).description], rows(), format)

@@ -38,6 +38,10 @@ def read_table(path: Path, target: str | None, ignore: Sequence[str]) -> Table:
         with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
             database.execute("SET enable_progress_bar = false")
             names, semicolons = _load(database, path)
+            if len(names) == 1 and target is not None:
+                raise InputError(
+                    "it has one column; separate columns by commas, semicolons or tabs"
+                )
             skipped = {_position(name, names) for name in ignore}
             wanted = [] if target is None else [_position(target, names)]
             inputs = [i for i in range(len(names)) if i not in {*skipped, *wanted}]

@@ -1,7 +1,7 @@
 """DEAP: seeds for the user's own primitive set, and drop-in selection operators."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain, repeat
 from numbers import Real
 from operator import attrgetter
@@ -29,16 +29,26 @@ class DeapAdapter:
 
     X has a column for each of the set's arguments. Selection needs neither X nor y. Chance comes
     from the `random` module, as in DEAP's own operators.
+
+    With `run`, each new population that selection or `nearest` sees is recorded as the next
+    generation under that name.
     """
 
     def __init__(
-        self, atlas: Where, pset: Any, X: Any = None, y: Any = None, columns: Columns = None
+        self,
+        atlas: Where,
+        pset: Any,
+        X: Any = None,
+        y: Any = None,
+        columns: Columns = None,
+        *,
+        run: str | None = None,
     ) -> None:
         from deap import gp
 
         if not isinstance(pset, gp.PrimitiveSetTyped):
             raise InputError(f"pset must be a DEAP primitive set, not {type(pset).__name__}")
-        self._pset, self._guide = pset, Guide(atlas, X, y, columns)
+        self._pset, self._guide = pset, Guide(atlas, X, y, columns, run)
         if X is not None and self._guide.X.shape[1] != len(pset.arguments):
             raise InputError(
                 f"X has {self._guide.X.shape[1]} column(s), but the primitive set has "
@@ -51,6 +61,7 @@ class DeapAdapter:
         self._arguments = [pset.mapping[name] for name in pset.arguments]
         inputs = {node.name: variable(column) for column, node in enumerate(self._arguments)}
         self._symbols = self._primitives.symbols | inputs
+        self._recorded: list[Any] = []
         self.seeds: Seeds | None = None
         """Those of the last call to `seed`, best first."""
 
@@ -60,11 +71,12 @@ class DeapAdapter:
         fraction: float = selection.SEED_FRACTION,
         *,
         max_length: int = 50,
-        max_height: int = 17,
+        max_height: int | None = 17,
         effort: float = selection.EFFORT,
         random_state: int | None = None,
     ) -> list[Individual]:
         """Return the population with its first `fraction` replaced by seeds, best first."""
+        _check(population)
         size = selection.seed_count(fraction, len(population))
         if not size:
             return list(population)
@@ -79,7 +91,7 @@ class DeapAdapter:
             if self._primitives.exact
             else lambda t: self._primitives.outputs(t, self._guide.X),
             max_length=max_length,
-            max_depth=max_height + 1,
+            max_depth=None if max_height is None else max_height + 1,
             operators=operators,
             effort=effort,
             random_state=random.getrandbits(63) if random_state is None else random_state,
@@ -93,6 +105,8 @@ class DeapAdapter:
         individuals: Sequence[Individual],
         k: int,
         tournsize: int,
+        fit_attr: str = "fitness",
+        *,
         weight: float = selection.WEIGHT,
         mode: str = selection.MODE,
         ranked: bool = True,
@@ -102,7 +116,10 @@ class DeapAdapter:
         Quality is the fitness's rank, from 0 to 1, so its units do not matter. For a fitness
         that is already R², `ranked=False` takes it as it is.
         """
-        weight, fitness = selection.share("weight", weight), _fitness(individuals)
+        weight, fitness = selection.share("weight", weight), _fitness(individuals, fit_attr)
+        if tournsize < 1 or not individuals:
+            raise InputError("a tournament needs individuals, and a tournsize of at least 1")
+        self._track(individuals)
         quality = selection.ranked_quality(fitness) if ranked else fitness[:, 0]
         distance = self.mean_distance(individuals, mode) if weight else np.zeros(len(quality))
         scores = selection.penalised(quality, distance, weight)
@@ -113,16 +130,23 @@ class DeapAdapter:
         return [individuals[winner] for winner in winners.tolist()]
 
     def select_nsga2(
-        self, individuals: Sequence[Individual], k: int, objective: str = selection.MODE
+        self,
+        individuals: Sequence[Individual],
+        k: int,
+        objective: str = selection.MODE,
+        *,
+        nd: str = "standard",
     ) -> list[Individual]:
         """Stand in for `tools.selNSGA2`, with one more objective beside the fitness. Best first.
 
         "hybrid" and "structural" maximise the mean distance. "length", "depth",
-        "visitation_length", "complexity" and "variables" are minimised.
+        "visitation_length", "complexity" and "variables" are minimised. `nd` is accepted as in
+        DEAP, where it chooses between two ways to the same fronts.
         """
         if objective not in MODES + MEASURES:
             raise InputError(unknown("objective", objective, MODES + MEASURES))
         fitness = _fitness(individuals)
+        self._track(individuals)
         if objective in MODES:
             second = self.mean_distance(individuals, objective)
         else:
@@ -138,17 +162,18 @@ class DeapAdapter:
 
     def nearest(self, individuals: Sequence[Any], k: int = 1, signed: bool = False) -> Hits:
         """Find the nearest stored expressions on the training rows, whatever the primitives."""
-        return self._guide.nearest(self.trees(individuals), self._primitives, k, signed)
+        trees, record = self.trees(individuals), self._is_new(individuals)
+        hits = self._guide.nearest(trees, self._primitives, k, signed, record)
+        self._recorded = list(individuals) if record else self._recorded
+        return hits
 
     def trees(self, individuals: Sequence[Any]) -> Trees:
         """Convert individuals for any query, with their constants at full precision."""
         table = {symbol: code for code, symbol in enumerate([CONSTANT, *self._symbols.values()])}
         codes = {name: table[symbol] for name, symbol in self._symbols.items()}
+        _check(individuals)
         flat = list(chain.from_iterable(individuals))
-        try:
-            nodes = np.fromiter(map(codes.get, map(_NAME, flat), repeat(0)), np.int32, len(flat))
-        except AttributeError:
-            raise InputError("expected a list of DEAP trees (gp.PrimitiveTree)") from None
+        nodes = np.fromiter(map(codes.get, map(_NAME, flat), repeat(0)), np.int32, len(flat))
         values, others = np.ones(len(flat)), np.flatnonzero(nodes == 0).tolist()
         found = [getattr(flat[at], "value", None) for at in others]
         if not set(map(type, found)) <= {float, int}:  # named constants, and anything else
@@ -161,6 +186,16 @@ class DeapAdapter:
         values[others] = found
         lengths = np.fromiter(map(len, individuals), np.int64, len(individuals))
         return Trees.from_arrays(list(table), nodes, values, lengths)
+
+    def _is_new(self, individuals: Sequence[Any]) -> bool:
+        """Whether a run is named, and these are not all in the population that it last recorded."""
+        named = self._guide.run is not None
+        return named and not set(map(id, individuals)) <= set(map(id, self._recorded))
+
+    def _track(self, individuals: Sequence[Any]) -> None:
+        if self._is_new(individuals):
+            self._guide.watch(self.trees(individuals), self._primitives)
+            self._recorded = list(individuals)
 
     def _nodes(self, trees: Trees, tree: int) -> list[Any]:
         def node(symbol: Symbol, value: float) -> Any:
@@ -182,9 +217,20 @@ class DeapAdapter:
         return gp.Terminal(value, False, self._pset.ret)
 
 
-def _fitness(individuals: Sequence[Any]) -> F64:
+def _check(individuals: Any) -> None:
+    from deap import gp
+
+    kinds = set(map(type, individuals)) if isinstance(individuals, Collection) else {type(None)}
+    if not all(issubclass(kind, gp.PrimitiveTree) for kind in kinds):
+        raise InputError(
+            "expected a list of individuals that are each one gp.PrimitiveTree; "
+            "for individuals with ADFs, pass their main trees"
+        )
+
+
+def _fitness(individuals: Sequence[Any], attribute: str = "fitness") -> F64:
     """Return (individuals, objectives), larger being better."""
-    weighted = [individual.fitness.wvalues for individual in individuals]
+    weighted = list(map(attrgetter(f"{attribute}.wvalues"), individuals))
     if not all(weighted):
         raise InputError(f"individual {weighted.index(())} has no fitness; evaluate it first")
     return np.array(weighted, np.float64) if weighted else np.zeros((0, 1))

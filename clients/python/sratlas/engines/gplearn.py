@@ -1,7 +1,7 @@
 """gplearn: it has no hooks, so it is stepped one generation at a time with `warm_start`."""
 
-import warnings
 from collections.abc import Sequence
+from copy import deepcopy
 from itertools import chain
 from typing import Any
 
@@ -12,11 +12,12 @@ from sratlas.engines.guide import Guide
 from sratlas.engines.primitives import Primitive, Primitives
 from sratlas.engines.run import Plan, Run
 from sratlas_core.arrays import F64
-from sratlas_core.errors import InputError, UnavailableError
+from sratlas_core.errors import InputError
 from sratlas_core.trees import CONSTANT, Kind, Trees, variable
 from sratlas_service.results import Hits, Seeds
 
 PACKAGE, VERSIONS = "gplearn", ">=0.4.3,<0.5"
+_PARSIMONY = 0.001
 
 
 def fit(estimator: Any, guide: Guide, plan: Plan, sample_weight: Any = None) -> Run:
@@ -24,14 +25,21 @@ def fit(estimator: Any, guide: Guide, plan: Plan, sample_weight: Any = None) -> 
     size = selection.seed_count(plan.seed_fraction, estimator.population_size)
     if size and estimator.const_range is None:
         raise InputError("seeds have fitted constants, which const_range=None forbids")
-    own = {name: getattr(estimator, name) for name in ("generations", "warm_start", "verbose")}
+    own = {
+        name: getattr(estimator, name)
+        for name in ("generations", "warm_start", "verbose", "random_state")
+    }
     if own["generations"] < 1:
         raise InputError(f"generations must be at least 1, not {own['generations']}")
     seeds, best, hits = None, None, list[Hits]()
+    state = plan.random_state if own["random_state"] is None else own["random_state"]
     for generation in range(own["generations"]):
-        estimator.generations, estimator.warm_start, estimator.verbose = generation + 1, True, 0
+        # Each start replays the draws of the generations before it, from the same state.
+        vars(estimator).update(
+            generations=generation + 1, warm_start=True, verbose=0, random_state=deepcopy(state)
+        )
         estimator.fit(guide.X, guide.y, sample_weight)
-        estimator.generations, estimator.warm_start, estimator.verbose = own.values()
+        vars(estimator).update(own)
         if generation == 0:
             primitives = primitives_of(estimator)
             if size:
@@ -40,34 +48,37 @@ def fit(estimator: Any, guide: Guide, plan: Plan, sample_weight: Any = None) -> 
         if estimator.verbose:
             for details in [None, estimator.run_details_][generation > 0 :]:
                 estimator._verbose_reporter(details)
-        if weight or plan.nearest:
+        if weight or plan.nearest or guide.run is not None:
             trees = trees_of(programs, primitives)
-        if plan.nearest and len(hits) == generation:
-            try:
-                hits.append(guide.nearest(trees, primitives, 1, False))
-            except UnavailableError as error:
-                message = f"{error}. hits_ ends at generation {generation - 1}."
-                warnings.warn(message, RuntimeWarning, stacklevel=2)
+        if plan.nearest or guide.run is not None:
+            hits += guide.watch(trees, primitives)[: plan.nearest]
         leader = _leader(programs, sign)
         # gplearn keeps no elite, and must not end with less than it was given or once had.
-        if (
-            not (size or weight)
-            or not best
-            or not sign * best.raw_fitness_ > sign * leader.raw_fitness_
-        ):
-            best = leader
+        best = _leader([leader, best], sign) if best and (size or weight) else leader
         done = sign * leader.raw_fitness_ >= sign * estimator.stopping_criteria
         if done or generation == own["generations"] - 1:
             break
         if weight:
-            penalise(programs, sign, guide.mean_distance(trees, plan.mode), weight)
+            penalise(estimator, guide.y, guide.mean_distance(trees, plan.mode), weight)
     estimator._program = best
     return Run(trees_of([best], primitives), seeds, hits)
 
 
-def penalise(programs: Sequence[Any], sign: int, distances: F64, weight: float) -> None:
-    """Overwrite `fitness_`, which gplearn's tournaments read and nothing else does."""
-    quality = selection.ranked_quality(sign * np.array([[p.fitness_] for p in programs]))
+def penalise(estimator: Any, y: F64, distances: F64, weight: float) -> None:
+    """Overwrite `fitness_`, which gplearn's tournaments read and nothing else does.
+
+    Its default parsimony was not chosen in the units of y, so errors are set against it as shares
+    of a constant model's error.
+    """
+    programs, metric = estimator._programs[-1], estimator._metric
+    fitness, sign = np.array([program.fitness_ for program in programs], np.float64), metric.sign
+    if estimator.parsimony_coefficient == _PARSIMONY and not metric.greater_is_better:
+        unit = metric(y, np.full(len(y), y.mean()), np.ones(len(y)))
+        if 0 < unit < np.inf:
+            fitness = np.array(
+                [p.raw_fitness_ / unit + _PARSIMONY * len(p.program) for p in programs]
+            )
+    quality = selection.ranked_quality(sign * fitness[:, None])
     scores = sign * selection.penalised(quality, distances, weight)
     for program, score in zip(programs, scores.tolist(), strict=True):
         program.fitness_ = score
@@ -114,7 +125,7 @@ def _seed(
     seeds = guide.seeds(
         size,
         None if primitives.exact else lambda trees: primitives.outputs(trees, X),
-        max_length=plan.max_length or 50,
+        max_length=50 if plan.max_length is None else plan.max_length,
         max_depth=estimator.init_depth[1] + 1,  # gplearn counts edges
         operators=list(primitives.nodes),
         effort=plan.effort,

@@ -14,7 +14,7 @@ from sratlas.engines.primitives import Primitives
 from sratlas_core import limits
 from sratlas_core.arrays import F64
 from sratlas_core.data import as_rows, as_target, thin
-from sratlas_core.errors import InputError, UnavailableError
+from sratlas_core.errors import DeadlineError, InputError, UnavailableError
 from sratlas_core.trees import Trees
 from sratlas_service import calls, requests
 from sratlas_service.results import Hits, Seeds
@@ -26,13 +26,16 @@ _AGREEMENT = 1e-4
 
 
 class Guide:
-    def __init__(self, atlas: Where, X: Any, y: Any, columns: Columns = None) -> None:
+    def __init__(
+        self, atlas: Where, X: Any, y: Any, columns: Columns = None, run: str | None = None
+    ) -> None:
         if not isinstance(atlas, Atlas | str | PathLike):
             raise InputError(f"atlas must be an Atlas, a path or HOST:PORT, not {atlas!r:.60}")
         self._rows = None if X is None else as_rows(X)
         self._target = None if y is None else as_target(y, len(self.X))
         self._columns = as_columns(columns, names_of(X))
-        self._server_gone = False
+        self.run, self._generation = run, 0
+        self._server_gone = self._watching_ended = False
         self.atlas = atlas if isinstance(atlas, Atlas) else locate(atlas)
 
     @property
@@ -62,7 +65,9 @@ class Guide:
                 break
         if len(seeds) == size:
             return replace(seeds, shortfall="")
-        message = f"{len(seeds):,} of {size:,} individuals are seeded: {seeds.shortfall}"
+        message = (
+            f"{len(seeds):,} of {size:,} individuals are seeded: {seeds.shortfall.split(': ')[-1]}"
+        )
         warnings.warn(message, RuntimeWarning, stacklevel=3)
         return seeds
 
@@ -71,7 +76,7 @@ class Guide:
         if not self._server_gone:
             try:
                 return self.atlas.mean_distance(trees, mode)
-            except UnavailableError as error:
+            except (UnavailableError, DeadlineError) as error:
                 message = f"{error}. Distances are computed in this process from now on."
                 warnings.warn(message, RuntimeWarning, stacklevel=3)
                 self._server_gone = True
@@ -80,16 +85,45 @@ class Guide:
         request = requests.MeanDistanceRequest(requests.Population(trees), mode)
         return np.asarray(TREE_QUERIES[calls.MEAN_DISTANCE](request).distances)
 
-    def nearest(self, trees: Trees, primitives: Primitives, k: int, signed: bool) -> Hits:
-        """Compare on the training rows: as trees if we know every function, else as outputs."""
+    def nearest(
+        self,
+        trees: Trees,
+        primitives: Primitives | None,
+        k: int = 1,
+        signed: bool = False,
+        record: bool = True,
+    ) -> Hits:
+        """Compare on the training rows: as trees if we know every function, else as outputs.
+
+        In a named run, the matches are recorded as its next generation.
+        """
         if self._columns is None:
             choice = self.X.shape[1] > self.atlas.inputs.shape[1]
             ranking = self.atlas.rank_clusters(self.X, self.y, top=1) if choice else None
             self._columns = list(ranking.columns if ranking else range(self.X.shape[1]))
-        request = requests.NearestRequest(x=self.X, columns=self._columns)  # checks the columns
-        X = self.X[thin(self.X[:, request.columns], limits.COMPARED_ROWS)]
-        queries = trees if primitives.exact else primitives.outputs(trees, X)
-        return self.atlas.nearest(queries, X, self._columns, k, signed)
+        columns = requests.NearestRequest(x=self.X, columns=self._columns).columns  # checks them
+        X, tracking = self.X, dict[str, Any]()
+        if record and self.run is not None:
+            tracking = {"run": self.run, "generation": self._generation}
+        if tracking and not self._generation:
+            tracking["y"] = self.y
+        else:
+            X = X[thin(X[:, columns], limits.COMPARED_ROWS)]
+        queries = trees if not primitives or primitives.exact else primitives.outputs(trees, X)
+        hits = self.atlas.nearest(queries, X, columns, k, signed, **tracking)
+        self._generation += bool(tracking)
+        return hits
+
+    def watch(self, trees: Trees, primitives: Primitives | None) -> list[Hits]:
+        """Return one generation's matches, or none once the server has stayed away."""
+        if not self._watching_ended:
+            try:
+                return [self.nearest(trees, primitives)]
+            except (UnavailableError, DeadlineError) as error:
+                message = f"{error}. The run goes on, but is no longer placed on the map."
+                warnings.warn(message, RuntimeWarning, stacklevel=3)
+                self._watching_ended = True
+        return []
 
     def _confirmed(self, seeds: Seeds, engine: Callable[[Trees], F64], most: int) -> Seeds:
         step = max(1, 2**23 // len(self.y))

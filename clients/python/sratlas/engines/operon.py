@@ -1,7 +1,9 @@
 """pyoperon: seeds enter as the population of a warm start."""
 
+import math
+import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from sratlas_core.arrays import F64
 from sratlas_core.dialects import DIALECTS
 from sratlas_core.errors import InputError
 from sratlas_core.trees import CONSTANT, Kind, Node, Symbol, Trees, operator, variable
-from sratlas_service.results import Seeds
+from sratlas_service.results import Hits, Seeds
 
 PACKAGE, VERSIONS = "pyoperon", ">=0.6.2,<0.7"
 
@@ -28,17 +30,43 @@ def fit(estimator: Any, guide: Guide, plan: Plan, sample_weight: Any = None) -> 
             "while a mean distance changes with every generation; leave diversity out, or use "
             "its own sampled estimate with objectives=['r2', 'diversity']"
         )
-    if plan.nearest:
-        raise InputError("pyoperon's estimator does not show its generations; leave nearest out")
     if sample_weight is not None:
         raise InputError("pyoperon takes no sample_weight")
     size = selection.seed_count(plan.seed_fraction, estimator.population_size)
-    warm_start, seeds = estimator.warm_start, None
-    if size:
-        seeds = _seed(estimator, guide, plan, size)
-    estimator.fit(guide.X, guide.y)
-    estimator.warm_start = warm_start
-    return Run(trees_of([estimator.model_], estimator), seeds, [])
+    own, hits = estimator.get_params(), list[Hits]()
+    seeds = _seed(estimator, guide, plan, size) if size else None
+    if plan.nearest or guide.run is not None:
+        for _ in _generations(estimator, guide, plan.random_state):
+            genotypes = [one.Genotype for one in estimator.individuals_[: own["population_size"]]]
+            hits += guide.watch(trees_of(genotypes, estimator), None)[: plan.nearest]
+    else:
+        estimator.fit(guide.X, guide.y)
+    estimator.set_params(**own)
+    return Run(trees_of([estimator.model_], estimator), seeds, hits)
+
+
+def _generations(estimator: Any, guide: Guide, random_state: int) -> Iterator[None]:
+    """Run by warm starts of one generation each, within the estimator's own limits."""
+    generations, budget, seconds = (
+        estimator.generations,
+        estimator.max_evaluations,
+        estimator.max_time,
+    )
+    deadline, random = time.monotonic() + (seconds or math.inf), np.random.default_rng(random_state)
+    for generation in range(generations + 1):
+        again = estimator.population_size * bool(generation)  # each start evaluates it anew
+        estimator.set_params(
+            generations=min(generation, 1),
+            max_evaluations=budget + again,
+            random_state=random,
+            warm_start=True,
+        )
+        stats = estimator.fit(guide.X, guide.y).stats_
+        stats["generations"] = generation
+        budget -= stats["residual_evaluations"] + stats["jacobian_evaluations"] - again
+        yield
+        if budget <= 0 or time.monotonic() > deadline:
+            return
 
 
 def trees_of(genotypes: Sequence[Any], estimator: Any) -> Trees:
@@ -95,7 +123,9 @@ def _seed(estimator: Any, guide: Guide, plan: Plan, size: int) -> Seeds:
     seeds = guide.seeds(
         size,
         outputs,
-        max_length=min(plan.max_length or estimator.max_length, estimator.max_length),
+        max_length=min(
+            estimator.max_length, math.inf if plan.max_length is None else plan.max_length
+        ),
         max_depth=estimator.max_depth,
         operators=sorted(filter(None, types)),
         effort=plan.effort,
@@ -104,6 +134,8 @@ def _seed(estimator: Any, guide: Guide, plan: Plan, size: int) -> Seeds:
     )
     for individual, genotype in zip(start.individuals_, genotypes(seeds.trees), strict=False):
         individual.Genotype = genotype
+    for individual in start.individuals_[estimator.population_size :]:
+        individual.Genotype = start.individuals_[0].Genotype  # an empty tree in the pool can crash
     estimator.individuals_, estimator.is_fitted_ = start.individuals_, True
     estimator.warm_start = True
     return seeds

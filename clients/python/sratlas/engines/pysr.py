@@ -15,8 +15,8 @@ def pysr_guesses(
     y: Any,
     size: int = 20,
     *,
-    binary_operators: Sequence[str] = ("+", "-", "*", "/"),
-    unary_operators: Sequence[str] = (),
+    binary_operators: Sequence[str] | None = None,
+    unary_operators: Sequence[str] | None = None,
     maxsize: int = 30,
     maxdepth: int | None = None,
     variable_names: Sequence[str] | None = None,
@@ -33,11 +33,15 @@ def pysr_guesses(
         None,
         max_length=maxsize,
         max_depth=maxdepth,
-        operators=[name for name in (*binary_operators, *unary_operators) if meaning(name)],
+        operators=[
+            name
+            for name in (*(binary_operators or "+-*/"), *(unary_operators or ()))
+            if meaning(name)
+        ],
         effort=effort,
         random_state=random_state,
         dialect="pysr",
     )
-    names = variable_names or names_of(X)
+    names = names_of(X) if variable_names is None else list(variable_names)
     # PySR puts underscores for the spaces in a DataFrame's column names.
     return to_text(seeds.trees, "pysr", names and [name.replace(" ", "_") for name in names])

@@ -1,6 +1,7 @@
 """The scikit-learn meta-estimator."""
 
 from contextlib import ExitStack
+from copy import deepcopy
 from importlib import metadata
 from numbers import Integral
 from typing import Any, Self
@@ -8,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from packaging.specifiers import SpecifierSet
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clone
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from sratlas.engines import gplearn, operon, selection
 from sratlas.engines.guide import Guide, Where
@@ -24,10 +25,10 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
     """Runs gplearn's or pyoperon's `SymbolicRegressor` with seeds and diversity control.
 
     `atlas` is an `Atlas`, a path or HOST:PORT. `seed_fraction` of the first population are seeds,
-    of at most `max_length` nodes, made with `effort`.
-    `diversity` is the weight of the mean distance in selection,
-    from 0 to 1; "auto" is the default weight for gplearn, and none for pyoperon, which cannot
-    take one. With `nearest`, `hits_` holds each gplearn generation's nearest stored expressions.
+    of at most `max_length` nodes and made with `effort`. `diversity` is the weight of the mean
+    distance in selection, from 0 to 1; "auto" is the default weight for gplearn, and none for
+    pyoperon, which cannot take one. With `nearest`, `hits_` holds each generation's nearest stored
+    expressions, and with `run` they are recorded under that name.
 
     After `fit`, `estimator_` is the fitted engine, `model_` its best model as a tree, and `seeds_`
     the seeds that it was given.
@@ -42,6 +43,7 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
         diversity: float | str | None = "auto",
         mode: str = selection.MODE,
         nearest: bool = False,
+        run: str | None = None,
         max_length: int | None = None,
         effort: float = selection.EFFORT,
     ) -> None:
@@ -51,13 +53,18 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
         self.diversity = diversity
         self.mode = mode
         self.nearest = nearest
+        self.run = run
         self.max_length = max_length
         self.effort = effort
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         engine, plan = _engine_of(self.estimator), self._plan()
-        X, y = validate_data(self, X, y, y_numeric=True, dtype=np.float64, force_writeable=True)
-        estimator, guide = clone(self.estimator), Guide(self.atlas, X, y)
+        X, y = validate_data(
+            self, X, y, y_numeric=True, ensure_min_samples=3, dtype=np.float64, force_writeable=True
+        )
+        if sample_weight is not None:
+            sample_weight = np.asarray(sample_weight, np.float64)
+        estimator, guide = clone(self.estimator), Guide(self.atlas, X, y, run=self.run)
         with ExitStack() as opened:
             if guide.atlas is not self.atlas:
                 opened.enter_context(guide.atlas)
@@ -75,14 +82,16 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
         if self.mode not in MODES:
             raise InputError(unknown("mode", self.mode, MODES))
         weight = selection.WEIGHT if self.diversity is True else self.diversity or 0
-        state = self.estimator.random_state
-        if not isinstance(state, Integral):
-            state = np.random.default_rng(state).integers(2**63)
+        state = deepcopy(self.estimator.random_state)  # the user's own generator stays as it is
+        if isinstance(state, np.random.Generator):
+            state = state.integers(2**31)
+        elif not isinstance(state, Integral):
+            state = check_random_state(state).randint(2**31)
         return Plan(
             selection.share("seed_fraction", self.seed_fraction),
             None if weight == "auto" else selection.share("diversity", weight),
             self.mode,
-            self.nearest,
+            bool(self.nearest),
             self.max_length,
             self.effort,
             int(state),

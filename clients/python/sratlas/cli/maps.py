@@ -1,0 +1,130 @@
+"""The commands that look at a whole atlas: map and quality."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sratlas.atlas import open as open_atlas
+from sratlas.cli import options
+from sratlas.cli.output import emit
+from sratlas.cli.tables import read_table
+from sratlas_core.errors import InputError
+
+if TYPE_CHECKING:
+    from sratlas.maps import Map
+
+_FIGURES = ("map", "clusters", "curves", "ranks", "hierarchy", "genotypes", "run", "course")
+
+
+def _on_a_map(function: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--threshold", default=0.2, help="The least R² on the genotypic map."),
+        options.impute,
+        options.columns,
+        options.ignore,
+        click.option("--target", metavar="COLUMN", help="The column of the table to fit."),
+        click.option("--data", type=options.FILE, help="A table with a target."),
+        options.path,
+    ):
+        function = option(function)
+    return function
+
+
+def _space(
+    path: Path, data: Path | None, target: str | None, ignore: tuple[str, ...],
+    columns: list[str] | None, impute: bool,
+) -> "Map":  # fmt: skip
+    from sratlas.maps import Map
+
+    if not (data and target):
+        if data or target or ignore or columns:
+            raise InputError("a target needs both --data and --target")
+        return Map(path)
+    table = read_table(data, target, ignore)
+    return Map(
+        path,
+        table.X,
+        table.y,
+        table.positions(columns),
+        impute=impute,
+        name=target,
+        variables=table.names,
+    )
+
+
+@click.command("map")
+@_on_a_map
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    required=True,
+    help="An .html page, or a .png, .pdf or .svg picture.",
+)
+@click.option(
+    "--figure", type=click.Choice(_FIGURES), help="What a picture shows.  [default: map, or run]"
+)
+@click.option(
+    "--cluster", "clusters", type=int, multiple=True, help="A cluster whose curves to draw."
+)
+@click.option("--run", "names", metavar="NAME", multiple=True, help="A recorded run to show.")
+@options.runs
+def draw(
+    output: Path, figure: str | None, clusters: tuple[int, ...], names: tuple[str, ...],
+    runs: Path | None, threshold: float, **source: Any,
+) -> None:  # fmt: skip
+    """Draw the search space, as an interactive page or a picture."""
+    from sratlas.maps import figures, write_page
+
+    kind = output.suffix.lower()
+    if kind not in (".html", ".png", ".pdf", ".svg"):
+        raise InputError(f"{output} must end in .html, .png, .pdf or .svg")
+    if not output.absolute().parent.is_dir():
+        raise InputError(f"there is no folder {output.parent}")
+    space = _space(**source)
+    summaries = list(map(open_atlas(source["path"], runs).run_summary, names)) if names else []
+    if kind == ".html":
+        if figure or clusters:
+            raise InputError(
+                "--figure and --cluster are for pictures; the page shows every cluster"
+            )
+        write_page(space, output, summaries)
+        return
+    figure = figure or (
+        "curves" if clusters else "course" if names[1:] else "run" if names else "map"
+    )
+    if (figure == "run" and len(names) != 1) or (figure == "course" and not names):
+        raise InputError(f"--figure {figure} needs {'one' if figure == 'run' else 'a'} --run NAME")
+    drawings = {
+        "map": lambda: figures.phenotypic_map(space),
+        "clusters": lambda: figures.phenotypic_map(space, by_cluster=True),
+        "curves": lambda: figures.cluster_curves(space, clusters or None),
+        "ranks": lambda: figures.cluster_ranks(space),
+        "hierarchy": lambda: figures.hierarchy(space),
+        "genotypes": lambda: figures.genotypic_map(space, space.genotypes(threshold)),
+        "run": lambda: figures.run_map(space, *summaries),
+        "course": lambda: figures.run_course(*summaries),
+    }
+    drawings[figure]().savefig(output, dpi=300)
+
+
+@click.command()
+@_on_a_map
+@options.format
+def quality(threshold: float, format: str, **source: Any) -> None:
+    """Measure the map. With a target, also set the genotypic map's clusters beside its own."""
+    space = _space(**source)
+    rows: list[list[Any]] = [[name, value, None] for name, value in asdict(space.quality()).items()]
+    if space.target:
+        genotypes = space.genotypes(threshold)
+        stored, own = asdict(genotypes.phenotypic_quality), asdict(genotypes.quality)
+        rows.append(["expressions_compared", len(genotypes.ids), len(genotypes.ids)])
+        rows += [[name, stored[name], own[name]] for name in own]
+    width = 3 if space.target else 2
+    emit(["measure", "phenotypic", "genotypic"][:width], [row[:width] for row in rows], format)
+
+
+COMMANDS = draw, quality

@@ -1,0 +1,101 @@
+"""The commands on recorded runs."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from sratlas.cli import options
+from sratlas.cli.output import emit, emit_columns
+from sratlas_core.errors import InputError
+
+
+@click.group()
+def runs() -> None:
+    """List, summarise, compare and delete recorded runs."""
+
+
+def _command(name: str) -> Callable[[Callable[..., None]], click.Command]:
+    return lambda function: runs.command(name)(click.argument("atlas")(options.runs(function)))
+
+
+@_command("list")
+@options.format
+def list_runs(atlas: str, runs: Path | None, format: str) -> None:
+    """List the runs of this build."""
+    with options.reach(atlas, runs) as opened:
+        found = opened.runs()
+    emit_columns(
+        {"run": found.names, "started": found.started, "generations": found.generations}, format
+    )
+
+
+@_command("show")
+@click.argument("name")
+@click.option("--clusters", is_flag=True, help="List every cluster, best first, with its visits.")
+@options.format
+def show(atlas: str, runs: Path | None, name: str, clusters: bool, format: str) -> None:
+    """Say where a run has been, generation by generation."""
+    with options.reach(atlas, runs) as opened:
+        run = opened.run_summary(name)
+    columns: dict[str, Any] = {
+        "generation": run.generations,
+        "individuals": run.individuals,
+        "matched": run.matched,
+        "clusters_visited": run.clusters_visited,
+        "never_visited": len(run.rank) - run.visited_so_far,
+        "median_rank": run.median_rank,
+    }
+    if clusters:
+        first = np.where(run.first_visit < 0, np.array(None), run.first_visit)
+        columns = {"cluster": np.arange(len(run.rank)), "rank": run.rank, "mean_r2": run.mean_r2}
+        columns |= {"defined": run.defined, "first_visit": first, "density": run.density()}
+        columns = {
+            key: values[np.argsort(run.rank, stable=True)] for key, values in columns.items()
+        }
+    emit_columns(columns, format)
+
+
+@_command("compare")
+@click.argument("names", nargs=-1, required=True)
+@options.format
+def compare(atlas: str, runs: Path | None, names: tuple[str, ...], format: str) -> None:
+    """Set runs side by side. Overlap is the share of visits in common with the first."""
+    with options.reach(atlas, runs) as opened:
+        found = list(map(opened.run_summary, names))
+    header = [
+        "run",
+        "generations",
+        "clusters_visited",
+        "last_clusters",
+        "last_median_rank",
+        "overlap",
+    ]
+    rows = [
+        [
+            run.run,
+            len(run.generations),
+            int((run.first_visit >= 0).sum()),
+            *(
+                next(iter(values[-1:].tolist()), None)
+                for values in (run.clusters_visited, run.median_rank)
+            ),
+            run.overlap(found[0]),
+        ]
+        for run in found
+    ]
+    emit(header, rows, format)
+
+
+@_command("delete")
+@click.argument("name")
+def delete(atlas: str, runs: Path | None, name: str) -> None:
+    """Delete a run for good."""
+    with options.reach(atlas, runs) as opened:
+        if not opened.delete_run(name):
+            raise InputError(f"there is no run {name!r}")
+
+
+COMMANDS = (runs,)

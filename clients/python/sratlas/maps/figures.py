@@ -1,0 +1,257 @@
+"""The figures of Kronberger et al., as Matplotlib figures that need no display."""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, ParamSpec
+
+import numpy as np
+from matplotlib import colormaps, rc_context
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from sratlas.maps.space import Map
+from sratlas_core.arrays import Array
+from sratlas_service.analysis.genotypes import GenotypicMap
+from sratlas_service.results import RunSummary
+
+P = ParamSpec("P")
+
+CLUSTER_COLOURS = np.array([*colormaps["tab10"].colors, *colormaps["Dark2"].colors[:7]])  # type: ignore[attr-defined]
+"""A cluster takes the colour at its id, modulo their number."""
+FIT_COLOURS = colormaps["magma_r"](np.linspace(0.04, 0.92, 256))[:, :3]
+FIT_COLOURS[:24] += (0.86 - FIT_COLOURS[:24]) * np.linspace(1, 0, 24)[:, None]  # no fit is grey
+
+_POINTS = 400_000
+_CURVES = 40
+_BLUE, _GREY = "#1f5fa8", "#d4d4d4"
+_STYLE: Any = {
+    "text.parse_math": False,  # names stay text
+    "text.usetex": False,
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "figure.dpi": 200,
+    "figure.constrained_layout.use": True,
+    "legend.frameon": False,
+}
+
+
+def _styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
+    @wraps(draw)
+    def styled(*arguments: P.args, **options: P.kwargs) -> Figure:
+        with rc_context(_STYLE):
+            return draw(*arguments, **options)
+
+    return styled
+
+
+@_styled
+def phenotypic_map(space: Map, by_cluster: bool = False) -> Figure:
+    """Every expression, coloured by its R² with the target, or else by its cluster."""
+    ids, expressions = space.shown(_POINTS), space.expressions
+    axes = Figure((8, 7.2)).subplots()
+    title = (
+        f"{len(expressions.members.items):,} expressions in {len(expressions.members):,} clusters"
+    )
+    if space.target and not by_cluster:
+        _by_fit(axes, expressions.coordinates[ids], space.target.r2[ids], space.target.name)
+    else:
+        _by_cluster(axes, expressions.coordinates[ids], expressions.clusters[ids])
+    axes.set_title(title)
+    return _figure(axes)
+
+
+@_styled
+def cluster_curves(space: Map, clusters: Sequence[int] | None = None) -> Figure:
+    """Clusters' members. The default is the six best over the target, or else the largest."""
+    if clusters is None:
+        largest = np.argsort(-space.expressions.members.lengths, kind="stable")
+        clusters = (space.target.best_clusters if space.target else largest)[:6].tolist()
+    across = min(3, len(clusters))
+    down = -(-len(clusters) // across)
+    figure = Figure((3.4 * across, 2.6 * down))
+    for place, cluster in enumerate(clusters):
+        axes, members = figure.add_subplot(down, across, place + 1), space.members(cluster)
+        defined = members[space.target.r2[members] > 0] if space.target else members
+        _draw_curves(axes, space, (defined if len(defined) else members)[:_CURVES])
+        fit = f", mean R² {space.target.mean_r2[cluster]:.2f}" if space.target else ""
+        [text] = space.expressions.texts.strings(members[:1])
+        axes.set_title(f"Cluster {cluster}: {len(members):,} members{fit}\n{text}", fontsize=8)
+    return figure
+
+
+@_styled
+def cluster_ranks(*spaces: Map) -> Figure:
+    """Mean R² against cluster rank, for one target or several."""
+    axes = Figure((6, 3.8)).subplots()
+    targets = [space.needing_target() for space in spaces]
+    lines = [
+        axes.plot(np.arange(len(t.mean_r2)) + 1, t.mean_r2[t.best_clusters])[0] for t in targets
+    ]
+    axes.set(xscale="log", xlabel="cluster rank", ylabel="mean R²", ylim=(0, 1.02))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.legend(lines, [target.name for target in targets])
+    return _figure(axes)
+
+
+@_styled
+def hierarchy(space: Map, groups: int = 40) -> Figure:
+    """The top of the cluster hierarchy. Each group is named by its shortest expression."""
+    tree, members = space.hierarchy, space.expressions.members
+    parents, sizes = tree.parents.tolist(), tree.totals(members.lengths)
+    shortest = np.pad(
+        members.items[members.offsets[:-1]],
+        (0, len(members) - 1),
+        constant_values=len(space.expressions),
+    )
+    children: dict[int, list[int]] = {}
+    for node, parent in enumerate(parents[:-1]):
+        shortest[parent] = min(shortest[parent], shortest[node])
+        children.setdefault(parent, []).append(node)
+    first = max(len(members), len(parents) - groups + 1)  # the joins that are drawn
+    leaves, waiting = [], [len(parents) - 1]
+    while waiting:
+        node = waiting.pop()
+        waiting += children[node] if node >= first else []
+        leaves += [node] if node < first else []
+    rows: dict[int, float] = {leaf: row for row, leaf in enumerate(leaves)}
+    lines, right = [], min(1.0, tree.correlations[first:].max(initial=0) + 0.05)
+    for node in range(first, len(parents)):
+        a, b = ((tree.correlations[c] if c >= first else right, rows[c]) for c in children[node])
+        lines.append([a, (tree.correlations[node], a[1]), (tree.correlations[node], b[1]), b])
+        rows[node] = (a[1] + b[1]) / 2
+    axes = Figure((8, 1.2 + 0.18 * len(leaves))).subplots()
+    axes.add_collection(LineCollection(lines, color=_BLUE, linewidth=1))
+    texts = space.expressions.texts.strings(shortest[leaves])
+    labels = [f"{text}  ({size:,})" for text, size in zip(texts, sizes[leaves], strict=True)]
+    axes.set_yticks(range(len(leaves)), labels, fontsize=8)
+    axes.tick_params(left=False, labelleft=False, labelright=True)
+    axes.spines["left"].set_visible(False)
+    axes.set(xlim=(min(tree.correlations[-1], right) - 0.02, right), ylim=(-1, len(leaves)))
+    axes.set(
+        xlabel="mean correlation between the clusters' centres",
+        title="Groups of clusters, with their shortest member and their size",
+    )
+    return _figure(axes)
+
+
+@_styled
+def genotypic_map(space: Map, genotypes: GenotypicMap) -> Figure:
+    """The expressions above the threshold by structure, beside the same ones by behaviour."""
+    figure, expressions, ids = Figure((9.5, 8.6)), space.expressions, genotypes.ids
+    layouts = [
+        ("Genotypic", genotypes.coordinates, genotypes.clusters, genotypes.quality),
+        (
+            "Phenotypic",
+            expressions.coordinates[ids],
+            expressions.clusters[ids],
+            genotypes.phenotypic_quality,
+        ),
+    ]
+    for (upper, lower), (name, points, labels, quality) in zip(
+        figure.subplots(2, 2).T, layouts, strict=True
+    ):
+        _by_cluster(upper, points, labels)
+        upper.set_title(f"{name}: {quality.clusters} clusters, silhouette {quality.silhouette:.2f}")
+        _by_fit(lower, points, genotypes.r2, space.needing_target().name)
+        lower.set_title(f"Clusters predict {quality.explained:.0%} of the variance in R²")
+    figure.suptitle(f"{len(ids):,} expressions with R² above {genotypes.threshold:g}")
+    return figure
+
+
+@_styled
+def run_course(*runs: RunSummary) -> Figure:
+    """Clusters visited and their median rank by generation, for one run or several."""
+    figure = Figure((10, 3.3))
+    panels = figure.subplots(1, 3)
+    titles = "Clusters visited", "Clusters visited so far", "Median cluster rank (1 is best)"
+    for run in runs:
+        for axes, values in zip(
+            panels, (run.clusters_visited, run.visited_so_far, run.median_rank), strict=True
+        ):
+            axes.plot(run.generations, values, marker="." if len(run.generations) < 30 else "")
+    for axes, title in zip(panels, titles, strict=True):
+        axes.set(title=title, xlabel="generation", ylim=(0, None))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    panels[0].legend(list(panels[0].lines), [run.run for run in runs])
+    return figure
+
+
+@_styled
+def run_map(space: Map, run: RunSummary) -> Figure:
+    """Where a run's individuals lie in up to six generations, most of them early ones."""
+    space.check_run(run)
+    turns = np.unique(np.geomspace(1, max(1, len(run.generations)), 6).round().astype(int) - 1)
+    generations, centres = run.generations[turns[: len(run.generations)]], space.centres()
+    points = space.expressions.coordinates[space.shown(_POINTS // 4)]
+    across = int(np.clip(len(generations), 1, 3))
+    down = max(1, -(-len(generations) // 3))
+    figure = Figure((3.6 * across, 0.3 + 3.6 * down))
+    for place, generation in enumerate(generations.tolist()):
+        axes, density = figure.add_subplot(down, across, place + 1), run.density(generation)
+        _scatter(axes, points, _GREY, 0.25)
+        axes.scatter(
+            centres[density > 0, 0],
+            centres[density > 0, 1],
+            s=3 + 900 * density[density > 0],
+            c=_BLUE,
+            alpha=0.6,
+            linewidths=0,
+        )
+        axes.set_title(f"Generation {generation}: {(density > 0).sum():,} clusters")
+    figure.suptitle(f"{run.run}: a disc's area is its cluster's share of the population")
+    return figure
+
+
+def _figure(axes: Axes) -> Figure:
+    figure = axes.get_figure(root=True)
+    assert figure
+    return figure
+
+
+def _scatter(axes: Axes, points: Array, colours: Any, scale: Any = 1.0, **options: Any) -> Any:
+    axes.set_aspect("equal", "datalim")
+    axes.set_axis_off()
+    size = scale * np.clip(400 / len(points) ** 0.5, 0.5, 20)
+    return axes.scatter(
+        points[:, 0], points[:, 1], s=size, c=colours, linewidths=0, rasterized=True, **options
+    )
+
+
+def _by_cluster(axes: Axes, points: Array, labels: Array) -> None:
+    _scatter(axes, points, CLUSTER_COLOURS[labels % len(CLUSTER_COLOURS)])
+
+
+def _by_fit(axes: Axes, points: Array, r2: Array, name: str) -> None:
+    """Better fits are larger and lie on top."""
+    order, top = np.argsort(r2, kind="stable"), r2.max() or 1.0
+    scale = 1 + 2 * r2[order] / top
+    dots = _scatter(
+        axes, points[order], r2[order], scale, cmap=ListedColormap(FIT_COLOURS), vmin=0, vmax=top
+    )
+    _figure(axes).colorbar(dots, ax=axes, shrink=0.6, label=f"R² with {name}").outline.set_visible(
+        False
+    )
+
+
+def _draw_curves(axes: Axes, space: Map, ids: Array) -> None:
+    curves = space.curves(ids)
+    style: Any = (
+        {"linewidth": 1}
+        if len(space.variables) == 1
+        else {"linestyle": "", "marker": ".", "markersize": 3}
+    )
+    if curves.target is not None:
+        axes.plot(curves.x, curves.target, ".", color="black", markersize=2.5, zorder=3)
+        low, high = curves.target.min(), curves.target.max()
+        axes.set_ylim(low - 0.25 * (high - low), high + 0.25 * (high - low))
+    if len(ids) > 1:
+        axes.plot(curves.x, curves.outputs[1:].T, color=_BLUE, alpha=0.2, **style)
+    axes.plot(curves.x, curves.outputs[0], color="#d1495b", **style)
+    axes.set_xlabel(space.variables[0])
+    axes.set_ylabel(space.target.name if space.target else "standardised output")

@@ -1,0 +1,43 @@
+"""Where a recorded run has been."""
+
+import numpy as np
+
+from sratlas_service.results import RunList, RunSummary
+from sratlas_service.runs.files import RunFiles
+
+_COUNTS = """SELECT generation, coalesce(cluster_id, -1) AS cluster, count(*) AS individuals
+             FROM files GROUP BY ALL ORDER BY ALL"""
+
+
+def list_runs(files: RunFiles) -> RunList:
+    runs = files.all()
+    generations = np.array([len(files.generations(about.run)) for about in runs], np.int64)
+    return RunList(tuple(a.run for a in runs), tuple(a.started for a in runs), generations)
+
+
+def summarise(files: RunFiles, run: str) -> RunSummary:
+    about, clusters = files.require(run), files.clusters(run)
+    counts = np.zeros((0, 3), np.int64)
+    if files.generations(run):
+        counts = np.column_stack(list(files.visits(run, _COUNTS).values())).astype(np.int64)
+    generations, turn = np.unique(counts[:, 0], return_inverse=True)
+    visits = counts[counts[:, 1] >= 0]
+    each = np.split(visits, visits[:, 0].searchsorted(generations, "right"))[:-1]
+    first = np.full(len(clusters["rank"]), -1)
+    visited, earliest = np.unique(visits[:, 1], return_index=True)
+    first[visited] = visits[earliest, 0]
+    ranks = (np.repeat(clusters["rank"][rows[:, 1]], rows[:, 2]) for rows in each)
+    return RunSummary(
+        run=run,
+        columns=tuple(about.columns),
+        generations=generations,
+        individuals=np.bincount(turn, counts[:, 2]).astype(np.int64),
+        matched=np.array([rows[:, 2].sum() for rows in each], np.int64),
+        clusters_visited=np.array([len(rows) for rows in each], np.int64),
+        median_rank=np.array([np.median(r) if len(r) else np.nan for r in ranks], np.float64),
+        visits=visits,
+        first_visit=first,
+        rank=clusters["rank"],
+        mean_r2=clusters["mean_r2"],
+        defined=clusters["defined"],
+    )

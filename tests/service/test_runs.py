@@ -1,0 +1,115 @@
+import json
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import duckdb
+import numpy as np
+import pytest
+
+import sratlas
+from sratlas_indexer.manifest import checksums
+from tests import processes
+
+GENERATIONS = [
+    ["x0", "sin(x0)", "2*sin(x0)", "1", "x0 +"],
+    ["sin(x0 + x0)", "sin(2*x0)", "x0*x0"],
+    ["3"],
+]
+
+
+def recorded(atlas, run, keijzer, generations=GENERATIONS):
+    X, y = keijzer
+    return [atlas.nearest(g, X, run=run, generation=i, y=y) for i, g in enumerate(generations)]
+
+
+def test_the_summary_is_that_of_the_replies(atlas, run, keijzer):
+    clusters = [hits.clusters[hits.clusters >= 0] for hits in recorded(atlas, run, keijzer)]
+    summary, ranking = atlas.run_summary(run), atlas.rank_clusters(*keijzer, top=None)
+    means = dict(zip(ranking.clusters, ranking.mean_r2, strict=True))
+    ranks = [[1 + (ranking.mean_r2 > means[c]).sum() for c in visited] for visited in clusters]
+    assert (summary.individuals.tolist(), summary.matched.tolist()) == ([5, 3, 1], [3, 3, 0])
+    assert summary.clusters_visited.tolist() == [len(set(visited)) for visited in clusters]
+    np.testing.assert_array_equal(summary.median_rank, [*map(np.median, ranks[:2]), np.nan])
+    assert summary.density(0)[clusters[0][1]] == pytest.approx(2 / 3)
+    assert summary.density().sum() == pytest.approx(1)
+    assert set(summary.never_visited(0)) == means.keys() - set(clusters[0])
+    assert set(summary.never_visited()) == means.keys() - set(np.concatenate(clusters))
+    assert summary.visited_so_far[-1] + len(summary.never_visited()) == len(means)
+
+
+def test_a_retry_counts_once_and_another_run_cannot_overwrite(atlas, run, keijzer):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: recorded(atlas, run, keijzer), range(4)))
+    with pytest.raises(sratlas.InputError, match="another generation 0"):
+        recorded(atlas, run, keijzer, [["exp(x0)"]])
+    with pytest.raises(sratlas.InputError, match="other rows"):
+        atlas.nearest("x0", keijzer[0] + 1, run=run, generation=3)
+    assert atlas.run_summary(run).individuals.tolist() == [5, 3, 1]
+
+
+def test_runs_are_listed_compared_and_deleted_whatever_their_names(path, keijzer, tmp_path):
+    atlas, names = sratlas.open(path, tmp_path / "it's [runs]"), ["../../up", "a'b\"*"]
+    before = checksums(path)
+    recorded(atlas, names[0], keijzer)
+    recorded(atlas, names[1], keijzer, GENERATIONS[:1])
+    listed = atlas.runs()
+    assert dict(zip(listed.names, listed.generations, strict=True)) == {names[0]: 3, names[1]: 1}
+    assert atlas.run_summary(names[0]).overlap(atlas.run_summary(names[1])) == pytest.approx(0.5)
+    assert [atlas.delete_run(names[0]) for _ in range(2)] == [True, False]
+    assert atlas.runs().names == (names[1],)
+    assert [file.name for file in tmp_path.iterdir()] == ["it's [runs]"]
+    assert checksums(path) == before
+    query = "SELECT run FROM runs JOIN visits USING (run) JOIN run_clusters USING (run, cluster_id)"
+    result = processes.run(
+        "sql", path, query, "--runs", tmp_path / "it's [runs]", "--format", "json"
+    )
+    assert json.loads(result.stdout) == [{"run": names[1]}] * 3
+
+
+def test_a_run_is_tied_to_its_build(path, plane_path, keijzer, tmp_path):
+    recorded(sratlas.open(path, tmp_path), "old", keijzer)
+    rebuilt = sratlas.open(plane_path, tmp_path)
+    assert rebuilt.runs().names == ()
+    with pytest.raises(sratlas.InputError, match="belongs to build"):
+        rebuilt.run_summary("old")
+
+
+def test_acknowledged_generations_survive_kill_9(path, keijzer, tmp_path):
+    copy, acknowledged = shutil.copytree(path, tmp_path / "a"), []
+    with processes.serving(copy) as (process, address), sratlas.connect(address, wait=0) as atlas:
+
+        def record():
+            while True:
+                if len(acknowledged) == 5:
+                    files = f"{copy}.runs/*/*/generation-*.parquet"
+                    assert duckdb.read_parquet(files).count("*").fetchall() == [(10,)]
+                    threading.Timer(0.05, process.kill).start()
+                atlas.nearest(
+                    ["x0", "sin(x0)"],
+                    keijzer[0],
+                    run="r",
+                    generation=len(acknowledged),
+                    y=keijzer[1],
+                )
+                acknowledged.append(2)
+
+        with pytest.raises(sratlas.UnavailableError):
+            record()
+    survived = sratlas.open(copy).run_summary("r").individuals.tolist()
+    assert survived in (acknowledged, [*acknowledged, 2])
+
+
+def test_mistakes_are_named(atlas, path, keijzer, tmp_path):
+    X, y = keijzer
+    for cause, options in [
+        ("needs X", {"run": "a", "y": y}),
+        ("needs y", {"run": "a", "X": X}),
+        ("its name", {"X": X, "generation": 2}),
+        ("one line", {"run": "a\nb", "X": X}),
+    ]:
+        with pytest.raises(sratlas.InputError, match=cause):
+            atlas.nearest("x0", **options)
+    (tmp_path / "file").touch()
+    with pytest.raises(sratlas.StoreError, match="cannot change the runs"):
+        recorded(sratlas.open(path, tmp_path / "file"), "a", keijzer)
