@@ -49,14 +49,20 @@ def rankings(atlas: sratlas.Atlas, samples: dict[str, Any]) -> None:
     print_table(header, rows)
 
 
-def climbs(atlas: sratlas.Atlas, samples: dict[str, Any]) -> None:
+def climbs(atlas: sratlas.Atlas, path: str, samples: dict[str, Any]) -> None:
+    """Evaluations: how often the best is reached, and 90% of it (as by as many random draws)."""
     rows = []
     for name, (X, y) in samples.items():
-        best, cells = atlas.rank_clusters(X, y, top=None).best_r2.max(), []
+        space, cells = Map(path, X, y), []
+        r2 = space.needing_target().r2[space.expressions.members.items]
+        best, good = r2.max(), np.mean(r2 >= 0.9 * r2.max())
         for patience in (0, 20, 200):
             found = atlas.climb(X, y, starts=CLIMBS, patience=patience)
             reached, near = (np.mean(found.r2 >= best * share) for share in (1 - 1e-9, 0.9))
-            cells.append(f"{reached:.1%}, {near:.0%}, {found.evaluations.mean():,.0f}")
+            by_chance = np.mean(1 - (1 - good) ** found.evaluations)
+            cells.append(
+                f"{found.evaluations.mean():,.0f}: {reached:.1%}, {near:.0%} ({by_chance:.0%})"
+            )
         rows.append([name, *cells])
     print_table(["target", "plain", "patience 20", "patience 200"], rows)
 
@@ -99,7 +105,7 @@ def main(path: str, output: Path) -> None:
             )
         ),
     )
-    climbs(atlas, samples)
+    climbs(atlas, path, samples)
     names = [f"Keijzer-4, seed {seed}" for seed in range(RUNS)]
     for seed, name in enumerate(names):
         atlas.delete_run(name)

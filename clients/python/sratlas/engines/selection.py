@@ -12,7 +12,7 @@ from sratlas_core.errors import InputError
 WEIGHT = 0.5
 MODE = "hybrid"
 """The defaults, chosen from `benchmarks.diversity`."""
-SEED_FRACTION = 0.25
+SEED_FRACTION = 0.05
 EFFORT = 0.25
 """The defaults, chosen from `benchmarks.seeded_runs`."""
 

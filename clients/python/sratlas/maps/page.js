@@ -12,6 +12,7 @@ const ids = unpack(data.ids, Int32Array), clusters = unpack(data.clusters, Int32
 const xs = unpack(data.x, Float32Array), ys = unpack(data.y, Float32Array);
 const r2 = data.target && unpack(data.target.r2, Float32Array);
 const count = (number) => number.toLocaleString("en");
+const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const rgb = (colour) => `rgb(${colour})`;
 const map = element("map"), LISTED = 300, RED = "#d1495b", BLUE = "#1f5fa8";
 
@@ -127,7 +128,7 @@ function showStart() {
 function choose(point) {
   const cluster = clusters[point], size = data.sizes[cluster], shown = members[cluster];
   Object.assign(state, { marked: shown, chosen: point });
-  const facts = [`${count(size)} members`];
+  const facts = [counted(size, "member")];
   if (Math.min(shown.length, LISTED) < size) facts.push(`${Math.min(shown.length, LISTED)} listed`);
   if (data.target) {
     const mean = data.target.means[cluster], rank = 1 + data.target.means.filter((m) => m > mean).length;
@@ -199,7 +200,7 @@ function search() {
 function showTurn(turn) {
   const run = state.run, generation = run.generations[turn];
   element("generation").value = state.turn = turn;
-  const facts = [`Generation ${generation}`, `${count(run.byGeneration.get(generation).length)} clusters (discs)`];
+  const facts = [`Generation ${generation}`, `${counted(run.byGeneration.get(generation).length, "cluster")} (discs)`];
   facts.push(`${count(run.visitedSoFar[turn])} so far (rings)`);
   if (run.medianRank[turn]) facts.push(`median cluster rank ${count(run.medianRank[turn])}`);
   element("status").textContent = facts.join(" · ");
