@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import duckdb
 import pytest
 
 from sratlas_core.operators import OPERATORS
+from tests import processes
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -27,6 +29,9 @@ def test_python_runs(path, tmp_path, page):
     (tmp_path / "default.atlas").symlink_to(path)
     script = "\n".join(blocks(page, "python"))
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 0
+    for query in blocks(page, "sql"):
+        result = processes.run("sql", "default.atlas", query, "--format", "json", cwd=tmp_path)
+        assert json.loads(result.stdout)
 
 
 def test_every_operator_is_listed():

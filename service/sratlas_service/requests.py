@@ -1,9 +1,11 @@
 """The requests, checked as they are made. `atlas.proto` explains each field."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
+
+import numpy as np
 
 from sratlas_core import limits
 from sratlas_core.arrays import F64, Array
@@ -186,11 +188,19 @@ class _TreesRequest:
             raise InputError(unknown("mode", self.mode, MODES))
 
 
-class DistanceMatrixRequest(_TreesRequest):
+class _DistanceRequest(_TreesRequest):
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.mode == "structural" and (trees := self.population.trees):
+            ones = np.ones(len(trees.values))  # which take no room on the wire
+            self.population = replace(self.population, trees=replace(trees, values=ones))
+
+
+class DistanceMatrixRequest(_DistanceRequest):
     pass
 
 
-class MeanDistanceRequest(_TreesRequest):
+class MeanDistanceRequest(_DistanceRequest):
     pass
 
 

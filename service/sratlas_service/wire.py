@@ -118,6 +118,8 @@ def _runs(values: Any, field: Any) -> Iterator[tuple[Any, int]]:
         while run := dict(islice(entries, 256)):
             yield run, 4 * sum(map(len, run.values())) + 16 * len(run)
         return
+    if not len(values):
+        return
     items = values.ravel().tolist() if isinstance(values, np.ndarray) else list(values)
     if field.message_type:
         kind, names = getattr(atlas_pb2, field.message_type.name), field.message_type.fields_by_name
@@ -139,7 +141,7 @@ def _runs(values: Any, field: Any) -> Iterator[tuple[Any, int]]:
 
 def _join(message: Message, joined: dict[str, Any]) -> None:
     for field, value in message.ListFields():
-        if field.message_type and field.message_type.GetOptions().map_entry:
+        if _is_map(field):
             joined.setdefault(field.name, {}).update(value)
         elif field.is_repeated:
             joined.setdefault(field.name, []).extend(value)
@@ -163,7 +165,7 @@ def _build(kind: Any, joined: dict[str, Any], descriptor: Any) -> Any:
 
 def _value(value: Any, field: Any) -> Any:
     inner = field.message_type
-    if inner and inner.GetOptions().map_entry:
+    if _is_map(field):
         return dict(sorted((value or {}).items()))
     if field.is_repeated:
         if inner:
@@ -212,6 +214,11 @@ def _trees(joined: dict[str, Any]) -> Trees:
     trees = Trees.from_arrays(symbols, nodes, values, lengths)
     causes = joined.get("errors", {})
     return trees.without({tree: causes[tree] for tree in trees.errors if tree in causes})
+
+
+@cache
+def _is_map(field: Any) -> bool:
+    return bool(field.message_type and field.message_type.GetOptions().map_entry)
 
 
 @cache
