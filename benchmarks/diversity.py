@@ -122,7 +122,7 @@ def _report(rows: list[dict[str, Any]], algorithms: list[str]) -> None:
 
 @click.command()
 @click.argument("atlas")
-@click.option("--seeds", default=5)
+@click.option("--seeds", default=3)
 @click.option("--log", type=click.Path(path_type=Path), default="diversity.jsonl")
 @click.option("--workers", default=os.cpu_count())
 def main(atlas: str, seeds: int, log: Path, workers: int) -> None:

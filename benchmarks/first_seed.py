@@ -67,7 +67,9 @@ def main(path: str, given: list[tuple[str, int]], unseen: bool, samples: int) ->
         undefined += runs[:, 5].sum()
         rows.append([name, ours, theirs, slides or "", *rest])
     print_table(["problem", "first seed", "pyoperon", "slides", "nodes", "s", "pyoperon, s"], rows)
-    print(f"No worse than pyoperon on {wins} of {len(rows)}. Within 5% of the slides on {near}.")
+    print(f"No worse than pyoperon on {wins} of {len(rows)}.")
+    if not unseen:
+        print(f"Within 5% of the slides, or lower, on {near} of {len(SLIDES)}.")
     print(f"Test rows in the training range where a first seed is not finite: {undefined:g}.")
 
 

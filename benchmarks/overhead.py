@@ -84,7 +84,9 @@ def gplearn_jobs(atlas: sratlas.Atlas) -> Jobs:
         fresh.fit(X, Y)
 
     def diversity() -> None:
-        distances = guide.mean_distance(gplearn.trees_of(programs, primitives), selection.MODE)
+        distances = guide.mean_distance(
+            gplearn.trees_of(programs, primitives), selection.GPLEARN_MODE
+        )
         gplearn.penalise(engine, Y, distances, selection.WEIGHT)
 
     def nearest() -> None:

@@ -117,7 +117,9 @@ def test_a_run_plays_to_its_end(page):
     page.click("#play")
     expect(page.locator("#status")).to_contain_text("Generation 2 · 0 clusters")
     page.locator("#generation").fill("1")
-    expect(page.locator("#status")).to_contain_text("Generation 1 · 1 cluster")
+    expect(page.locator("#status")).to_contain_text("Generation 1 · 1 cluster (")
+    page.select_option("#run", label="no run")
+    expect(page.locator("#play")).to_be_disabled()
 
 
 def test_a_large_atlas_is_thinned_but_keeps_every_cluster(path, visit, tmp_path):

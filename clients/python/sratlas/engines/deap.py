@@ -108,7 +108,7 @@ class DeapAdapter:
         fit_attr: str = "fitness",
         *,
         weight: float = selection.WEIGHT,
-        mode: str = selection.MODE,
+        mode: str = selection.DEAP_MODE,
         ranked: bool = True,
     ) -> list[Individual]:
         """Stand in for `tools.selTournament`, on (1 - weight)*quality + weight*mean distance.
@@ -133,7 +133,7 @@ class DeapAdapter:
         self,
         individuals: Sequence[Individual],
         k: int,
-        objective: str = selection.MODE,
+        objective: str = selection.DEAP_MODE,
         *,
         nd: str = "standard",
     ) -> list[Individual]:
@@ -157,7 +157,7 @@ class DeapAdapter:
             individual.fitness.crowding_dist = distance  # which selTournamentDCD reads
         return chosen
 
-    def mean_distance(self, individuals: Sequence[Any], mode: str = selection.MODE) -> F64:
+    def mean_distance(self, individuals: Sequence[Any], mode: str = selection.DEAP_MODE) -> F64:
         return self._guide.mean_distance(self.trees(individuals), mode)
 
     def nearest(self, individuals: Sequence[Any], k: int = 1, signed: bool = False) -> Hits:

@@ -41,7 +41,7 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
         *,
         seed_fraction: float = selection.SEED_FRACTION,
         diversity: float | str | None = "auto",
-        mode: str = selection.MODE,
+        mode: str = selection.GPLEARN_MODE,
         nearest: bool = False,
         run: str | None = None,
         max_length: int | None = None,

@@ -10,7 +10,7 @@ from sratlas_core.arrays import F64, I64, Bools
 from sratlas_core.errors import InputError
 
 WEIGHT = 0.5
-MODE = "hybrid"
+DEAP_MODE, GPLEARN_MODE = "hybrid", "structural"
 """The defaults, chosen from `benchmarks.diversity`."""
 SEED_FRACTION = 0.05
 EFFORT = 0.25

@@ -25,7 +25,9 @@ const state = { marked: [], chosen: null, run: null, turn: 0, timer: null };
 // The map
 
 function markers() {
-  const fit = element("colour").value === "fit", palette = fit ? data.fitColours : data.clusterColours;
+  const fit = element("colour").value === "fit";
+  const pale = (colour) => colour.map((level) => (state.run ? Math.round(140 + 0.45 * level) : level));
+  const palette = fit ? data.fitColours : data.clusterColours.map(pale);
   const best = fit ? r2[order[0]] || 1 : palette.length - 1;
   element("scale").hidden = !fit;
   element("best").textContent = best.toFixed(2);
@@ -36,7 +38,7 @@ function markers() {
     cmin: 0,
     cmax: best,
     size: Math.min(9, Math.max(3.5, 350 / Math.sqrt(ids.length))),
-    opacity: state.run ? 0.45 : 0.9,
+    opacity: 0.9,
   };
 }
 
@@ -219,12 +221,13 @@ function play(playing) {
 }
 
 function chooseRun(run) {
+  play(false);
+  element("play").disabled = element("generation").disabled = !run;
+  if (!(state.run = run)) return (element("status").textContent = "\u00a0"), drawOverlay();
   const visits = unpack(run.visits, Int32Array);
   run.byGeneration = new Map(run.generations.map((generation) => [generation, []]));
   for (let i = 0; i < visits.length; i += 3) run.byGeneration.get(visits[i]).push([visits[i + 1], visits[i + 2]]);
-  state.run = run;
   element("generation").max = run.generations.length - 1;
-  play(false);
   showTurn(0);
 }
 
@@ -236,6 +239,7 @@ async function start() {
   if (data.target) element("colour").add(new Option(`R² with ${data.target.name}`, "fit", true, true));
   const runs = data.runs.filter((run) => run.generations.length);
   runs.forEach((run, i) => element("run").add(new Option(run.name, i)));
+  element("run").add(new Option("no run", -1));
   document.querySelector("footer").hidden = !runs.length;
   element("status").textContent = "\u00a0";
   state.run = runs[0];
@@ -252,11 +256,12 @@ async function start() {
   map.on("plotly_click", (event) => choose(event.points[0].pointIndex));
   map.on("plotly_relayouting", () => (element("overlay").hidden = element("tip").hidden = true));
   map.on("plotly_relayout", () => { element("overlay").hidden = false; drawOverlay(); });
-  element("colour").onchange = () => Plotly.restyle(map, { marker: [markers()] });
+  const recolour = () => Plotly.restyle(map, { marker: [markers()] });
+  element("colour").onchange = recolour;
   element("reset").onclick = () => Plotly.relayout(map, { "xaxis.autorange": true, "yaxis.autorange": true });
   element("search").oninput = search;
   element("search").onkeydown = (event) => event.key === "Enter" && element("list").firstChild?.click();
-  element("run").onchange = () => chooseRun(runs[element("run").value]);
+  element("run").onchange = () => { chooseRun(runs[element("run").value]); recolour(); };
   element("play").onclick = () => play(!state.timer);
   element("generation").oninput = () => { play(false); showTurn(Number(element("generation").value)); };
   if (runs.length) chooseRun(runs[0]);
