@@ -60,6 +60,7 @@ def build(
         space.sums,
         Ragged.from_strings(forms.texts),
         space.lengths.astype(np.int32),
+        phenotypes.spread(phenotypes.distinct, -1),
         phenotypes.spread(clustering.labels, -1),
         phenotypes.spread(coordinates, np.nan),
     )

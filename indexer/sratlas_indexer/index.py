@@ -25,6 +25,8 @@ class Expressions:
     """Its terms."""
     texts: Ragged
     lengths: I32
+    twins: I32
+    """The shortest expression with its phenotype; -1 if it is constant on the inputs."""
     clusters: I32
     """-1 if it is constant on the inputs."""
     coordinates: F32

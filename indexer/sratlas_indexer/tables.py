@@ -34,7 +34,7 @@ def expression_rows(
         phenotypes.units[:, :points] * points**0.5,
         *expressions.coordinates.T,
         _or_null(expressions.clusters),
-        _or_null(phenotypes.spread(phenotypes.distinct, -1)),
+        _or_null(expressions.twins),
         *(phenotypes.flags & flag > 0 for flag in flags),
         phenotypes.spread(clustering.outliers, False),
     ]

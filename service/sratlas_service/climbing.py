@@ -1,6 +1,7 @@
 """Hill-climbing over the stored neighbour graph, as Kronberger et al. propose."""
 
 import heapq
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -15,14 +16,34 @@ from sratlas_service.requests import ClimbRequest
 from sratlas_service.results import Climbs
 from sratlas_service.scores import score
 
+_DRAWS = 100
+"""A random start is drawn again while it scores nothing, up to this often."""
+
 
 @dataclass
 class _Climber:
+    start: int
     best: int
-    seen: set[int] = field(default_factory=set)
+    seen: set[int]
     frontier: list[tuple[float, int]] = field(default_factory=list)
     steps: int = 0
     idle: int = -1
+
+
+class _Scores:
+    """Expressions' R², each computed when it is first needed, from its own terms alone."""
+
+    def __init__(self, index: Index, X: F64, y: F64, impute: bool) -> None:
+        self._index, self._data = index, (X, y, impute)
+        self.r2 = np.full(len(index.expressions), np.nan)
+
+    def fill(self, ids: Sequence[int]) -> None:
+        new = np.unique(np.array(ids, np.int64))
+        new = new[np.isnan(self.r2[new])]
+        if len(new):
+            sums, used = self._index.expressions.sums.take(new).compact()
+            terms = partial(evaluate, self._index.terms.trees[used])
+            self.r2[new] = score(terms, sums, *self._data)[0].round(12)
 
 
 def climb(index: Index, request: ClimbRequest) -> Climbs:
@@ -30,16 +51,12 @@ def climb(index: Index, request: ClimbRequest) -> Climbs:
 
     They move in step, so that their new expressions are evaluated together.
     """
-    columns, starts = (
-        ranked_columns(index, request.x, request.y, request.columns),
-        _starts(index, request),
-    )
-    X, graph = request.x[:, columns], index.neighbours
-    r2 = np.full(len(index.expressions), np.nan)
-    climbers = [_Climber(start) for start in starts]
-    looking = [(climber, [climber.best]) for climber in climbers]
+    columns = ranked_columns(index, request.x, request.y, request.columns, request.impute)
+    scores = _Scores(index, request.x[:, columns], request.y, request.impute)
+    climbers, r2 = _started(index, request, scores), scores.r2
+    looking = [(climber, [climber.start]) for climber in climbers]
     while looking:
-        _evaluate(index, [i for _, ids in looking for i in ids], X, request.y, r2)
+        scores.fill([i for _, ids in looking for i in ids])
         moving, looking = looking, []
         for climber, ids in moving:
             climber.seen.update(ids)
@@ -52,12 +69,11 @@ def climb(index: Index, request: ClimbRequest) -> Climbs:
             if r2[at] > r2[climber.best]:
                 climber.best, climber.steps, climber.idle = at, climber.steps + 1, 0
             if climber.idle <= request.patience:
-                around = graph.items[graph.offsets[at] : graph.offsets[at + 1]].tolist()
-                looking.append((climber, [i for i in around if i not in climber.seen]))
+                looking.append((climber, [i for i in _around(index, at) if i not in climber.seen]))
     ends = np.array([climber.best for climber in climbers], np.int32)
     return Climbs(
         columns=columns,
-        starts=np.array(starts, np.int32),
+        starts=np.array([climber.start for climber in climbers], np.int32),
         ids=ends,
         expressions=index.expressions.texts_of(ends),
         r2=r2[ends],
@@ -66,20 +82,26 @@ def climb(index: Index, request: ClimbRequest) -> Climbs:
     )
 
 
-def _starts(index: Index, request: ClimbRequest) -> list[int]:
-    for start in request.starts or ():
-        if start >= len(index.expressions):
-            raise InputError(f"no expression {start}: the atlas has {len(index.expressions):,}")
+def _around(index: Index, at: int) -> list[int]:
+    """Twins share a place on the map, and so they share their neighbours."""
+    twin, graph = int(index.expressions.twins[at]), index.neighbours
+    if twin < 0:
+        return []
+    return [twin, *graph.items[graph.offsets[twin] : graph.offsets[twin + 1]].tolist()]
+
+
+def _started(index: Index, request: ClimbRequest, scores: _Scores) -> list[_Climber]:
+    if request.starts:
+        if (last := max(request.starts)) >= len(index.expressions):
+            raise InputError(f"no expression {last}: the atlas has {len(index.expressions):,}")
+        return [_Climber(start, start, set()) for start in request.starts]
     random = np.random.default_rng(request.random_state)
-    return list(
-        request.starts or random.choice(index.expressions.members.items, request.climbs).tolist()
-    )
-
-
-def _evaluate(index: Index, ids: list[int], X: F64, y: F64, r2: F64) -> None:
-    """Fill in the R² of those that lack one, evaluating only their own terms."""
-    new = np.unique(np.array(ids, np.int64))
-    new = new[np.isnan(r2[new])]
-    if len(new):
-        sums, used = index.expressions.sums.take(new).compact()
-        r2[new] = score(partial(evaluate, index.terms.trees[used]), sums, X, y)[0].round(12)
+    waiting = climbers = [_Climber(0, 0, set()) for _ in range(request.climbs)]
+    for _ in range(_DRAWS):
+        drawn = random.choice(index.expressions.members.items, len(waiting)).tolist()
+        scores.fill(drawn)
+        for climber, start in zip(waiting, drawn, strict=True):
+            climber.start = climber.best = start
+            climber.seen.add(start)
+        waiting = [climber for climber in waiting if not scores.r2[climber.start]]
+    return climbers

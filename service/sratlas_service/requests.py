@@ -88,7 +88,7 @@ class NearestRequest:
                 raise InputError("a run is compared on its training rows, so it needs X")
             self.y = None if self.y is None else as_target(self.y, len(self.x))
         elif self.y is not None or self.generation:
-            raise InputError("y and generation describe a run, so they need its name in run")
+            raise InputError("y and generation describe a run, so run must give it a name")
         if self.outputs is None:
             return
         if self.population is not None:
@@ -139,10 +139,11 @@ class ClimbRequest(_TargetRequest):
     starts: Sequence[int] | None = None
     patience: int = 0
     random_state: int = 0
+    impute: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.columns, self.climbs = _columns(self.columns, self.x), _whole("climbs", self.climbs)
+        self.columns, self.climbs = _columns(self.columns, self.x), _whole("starts", self.climbs)
         if self.starts is not None:
             self.starts = [_whole("a start", start, 0) for start in self.starts]
             self.climbs = _whole("the number of starts", len(self.starts))

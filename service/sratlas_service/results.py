@@ -197,13 +197,15 @@ class RunSummary(_Result):
     run: str
     columns: tuple[int, ...]
     generations: I64
-    """Their numbers, rising. The next four have one entry each."""
+    """Their numbers, rising. The next five have one entry each."""
     individuals: I64
     matched: I64
     """The individuals that lie in a cluster."""
     clusters_visited: I64
     median_rank: F64
     """Of the matched individuals' clusters; 1 is the best."""
+    median_correlation: F64
+    """The median |r| of the matches. Where it is low, the clusters say little."""
     visits: I64
     """Rows of (generation, cluster, individuals)."""
     first_visit: I64
@@ -215,6 +217,8 @@ class RunSummary(_Result):
 
     def density(self, generation: int | None = None) -> F64:
         """Return each cluster's share of the visits in one generation, or in the whole run."""
+        if generation is not None and generation not in self.generations:
+            raise InputError(f"run {self.run!r} has no generation {generation}")
         visits = self.visits if generation is None else self.visits[self.visits[:, 0] == generation]
         return np.bincount(visits[:, 1], visits[:, 2], len(self.rank)) / max(
             1, int(visits[:, 2].sum())

@@ -187,8 +187,7 @@ def test_pictures(path, data, embedded, table, run, tmp_path, figure):
         data,
         "--target",
         "y",
-        "--run",
-        run,
+        *(["--run", run] if figure in ("run", "course") else []),
     )
     picture = imread(tmp_path / "a.png")
     assert min(picture.shape[:2]) > 900

@@ -21,7 +21,11 @@ def test_climbs_are_those_of_a_plain_climb_over_the_sql_graph(atlas, path, store
         for a, b in database.sql(edges).fetchall():
             around.setdefault(a, set()).add(b)
             around.setdefault(b, set()).add(a)
-    climbs = atlas.climb(X, Y, starts=30)
+    for twin, shortest in (
+        stored.rows.query("id != twin_id").dropna()[["id", "twin_id"]].to_numpy(int)
+    ):
+        around[twin] = around[shortest] | {shortest}
+    climbs = atlas.climb(X, Y, starts=np.flatnonzero(stored.clusters >= 0)[7::200])
     for climb, at in enumerate(climbs.starts.tolist()):
         seen, steps = {at} | around[at], 0
         while r2[best := max(sorted(around[at]), key=r2.__getitem__)] > r2[at]:
@@ -40,6 +44,10 @@ def test_patience_gets_further_at_a_price(embedded):
     assert (patient.r2 >= plain.r2).all()
     assert patient.r2.mean() > plain.r2.mean()
     assert (patient.evaluations >= plain.evaluations).all()
+
+
+def test_random_starts_are_defined_on_the_rows(atlas, keijzer):
+    assert (atlas.climb(*keijzer, starts=50).r2 > 0).all()
 
 
 def test_a_start_must_exist(atlas):

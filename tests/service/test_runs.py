@@ -31,6 +31,7 @@ def test_the_summary_is_that_of_the_replies(atlas, run, keijzer):
     assert (summary.individuals.tolist(), summary.matched.tolist()) == ([5, 3, 1], [3, 3, 0])
     assert summary.clusters_visited.tolist() == [len(set(visited)) for visited in clusters]
     np.testing.assert_array_equal(summary.median_rank, [*map(np.median, ranks[:2]), np.nan])
+    np.testing.assert_allclose(summary.median_correlation, [1, 1, np.nan], atol=1e-5)
     assert summary.density(0)[clusters[0][1]] == pytest.approx(2 / 3)
     assert summary.density().sum() == pytest.approx(1)
     assert set(summary.never_visited(0)) == means.keys() - set(clusters[0])
@@ -43,6 +44,8 @@ def test_a_retry_counts_once_and_another_run_cannot_overwrite(atlas, run, keijze
         list(pool.map(lambda _: recorded(atlas, run, keijzer), range(4)))
     with pytest.raises(sratlas.InputError, match="another generation 0"):
         recorded(atlas, run, keijzer, [["exp(x0)"]])
+    with pytest.raises(sratlas.InputError, match="another target"):
+        atlas.nearest("x0", keijzer[0], run=run, generation=3, y=-keijzer[1])
     with pytest.raises(sratlas.InputError, match="other rows"):
         atlas.nearest("x0", keijzer[0] + 1, run=run, generation=3)
     assert atlas.run_summary(run).individuals.tolist() == [5, 3, 1]
@@ -105,7 +108,7 @@ def test_mistakes_are_named(atlas, path, keijzer, tmp_path):
     for cause, options in [
         ("needs X", {"run": "a", "y": y}),
         ("needs y", {"run": "a", "X": X}),
-        ("its name", {"X": X, "generation": 2}),
+        ("a name", {"X": X, "generation": 2}),
         ("one line", {"run": "a\nb", "X": X}),
     ]:
         with pytest.raises(sratlas.InputError, match=cause):

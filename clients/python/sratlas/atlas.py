@@ -249,6 +249,7 @@ class Atlas:
         patience: int = 0,
         random_state: int = 0,
         *,
+        impute: bool = False,
         timeout: float | None = None,
     ) -> Climbs:
         """Climb the neighbour graph toward y, from a number of random starts or from given ids.
@@ -258,7 +259,7 @@ class Atlas:
         count, ids = (1, list(starts)) if isinstance(starts, Iterable) else (starts, None)
         chosen = as_columns(columns, names_of(X))
         request = requests.ClimbRequest(
-            cast(F64, X), cast(F64, y), chosen, count, ids, patience, random_state
+            cast(F64, X), cast(F64, y), chosen, count, ids, patience, random_state, bool(impute)
         )
         return self._call(calls.CLIMB, request, timeout)
 

@@ -1115,12 +1115,15 @@ class ClimbRequest(_message.Message):
     STARTS_FIELD_NUMBER: _builtins.int
     PATIENCE_FIELD_NUMBER: _builtins.int
     RANDOM_STATE_FIELD_NUMBER: _builtins.int
+    IMPUTE_FIELD_NUMBER: _builtins.int
     climbs: _builtins.int
-    """How many climbs to start from random expressions. 0: twenty."""
+    """How many climbs to start from random expressions with an R² above 0. 0: twenty."""
     patience: _builtins.int
     """How many of the next best expressions to look around when stuck. 0: stop at the first peak."""
     random_state: _builtins.int
     """Chooses the random starts. 0 is a state like any other."""
+    impute: _builtins.bool
+    """As in RankClustersRequest."""
     @_builtins.property
     def x(self) -> Global___Array:
         """(rows, columns)"""
@@ -1147,10 +1150,11 @@ class ClimbRequest(_message.Message):
         starts: _abc.Iterable[_builtins.int] | None = ...,
         patience: _builtins.int = ...,
         random_state: _builtins.int = ...,
+        impute: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["x", b"x", "y", b"y"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["climbs", b"climbs", "columns", b"columns", "patience", b"patience", "random_state", b"random_state", "starts", b"starts", "x", b"x", "y", b"y"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["climbs", b"climbs", "columns", b"columns", "impute", b"impute", "patience", b"patience", "random_state", b"random_state", "starts", b"starts", "x", b"x", "y", b"y"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1187,7 +1191,7 @@ class ClimbResponse(_message.Message):
     def expressions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
     def r2(self) -> Global___Array:
-        """float64: that one's R², which is 0 if it is not finite on every row."""
+        """float64: that one's R²."""
 
     @_builtins.property
     def steps(self) -> Global___Array:
@@ -1305,6 +1309,7 @@ class RunSummaryResponse(_message.Message):
     RANK_FIELD_NUMBER: _builtins.int
     MEAN_R2_FIELD_NUMBER: _builtins.int
     DEFINED_FIELD_NUMBER: _builtins.int
+    MEDIAN_CORRELATION_FIELD_NUMBER: _builtins.int
     build_id: _builtins.str
     run: _builtins.str
     @_builtins.property
@@ -1351,6 +1356,10 @@ class RunSummaryResponse(_message.Message):
     def defined(self) -> Global___Array:
         """float64 (clusters): the share of members that is finite on the run's rows."""
 
+    @_builtins.property
+    def median_correlation(self) -> Global___Array:
+        """float64 (generations): the median |r| of the matches; NaN for none."""
+
     def __init__(
         self,
         *,
@@ -1367,10 +1376,11 @@ class RunSummaryResponse(_message.Message):
         rank: Global___Array | None = ...,
         mean_r2: Global___Array | None = ...,
         defined: Global___Array | None = ...,
+        median_correlation: Global___Array | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["clusters_visited", b"clusters_visited", "defined", b"defined", "first_visit", b"first_visit", "generations", b"generations", "individuals", b"individuals", "matched", b"matched", "mean_r2", b"mean_r2", "median_rank", b"median_rank", "rank", b"rank", "visits", b"visits"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["clusters_visited", b"clusters_visited", "defined", b"defined", "first_visit", b"first_visit", "generations", b"generations", "individuals", b"individuals", "matched", b"matched", "mean_r2", b"mean_r2", "median_correlation", b"median_correlation", "median_rank", b"median_rank", "rank", b"rank", "visits", b"visits"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "clusters_visited", b"clusters_visited", "columns", b"columns", "defined", b"defined", "first_visit", b"first_visit", "generations", b"generations", "individuals", b"individuals", "matched", b"matched", "mean_r2", b"mean_r2", "median_rank", b"median_rank", "rank", b"rank", "run", b"run", "visits", b"visits"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "clusters_visited", b"clusters_visited", "columns", b"columns", "defined", b"defined", "first_visit", b"first_visit", "generations", b"generations", "individuals", b"individuals", "matched", b"matched", "mean_r2", b"mean_r2", "median_correlation", b"median_correlation", "median_rank", b"median_rank", "rank", b"rank", "run", b"run", "visits", b"visits"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

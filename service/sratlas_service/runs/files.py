@@ -37,7 +37,8 @@ class About:
     """In UTC, as ISO 8601."""
     columns: list[int]
     rows_digest: str
-    """Tells the run's rows from others. The rows themselves are not kept."""
+    target_digest: str
+    """These tell the run's data from other data, which itself is not kept."""
     format_version: int = FORMAT_VERSION
 
 
@@ -83,7 +84,9 @@ class RunFiles:
         for other in self._folder.glob(f"*/{self._path(run).name}/{_ABOUT}"):
             raise InputError(f"run {run!r} belongs to build {other.parts[-3]}, not {self.build_id}")
         names = [about.run for about in self.all()]
-        raise InputError(unknown("run", run, names) if names else "no runs have been recorded")
+        raise InputError(
+            unknown("run", run, names) if names else f"there are no runs in {self._folder}"
+        )
 
     def generations(self, run: str) -> list[int]:
         files = self._path(run).glob("generation-*.parquet")

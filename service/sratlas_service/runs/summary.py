@@ -7,6 +7,8 @@ from sratlas_service.runs.files import RunFiles
 
 _COUNTS = """SELECT generation, coalesce(cluster_id, -1) AS cluster, count(*) AS individuals
              FROM files GROUP BY ALL ORDER BY ALL"""
+_CORRELATIONS = """SELECT generation, coalesce(median(abs(correlation)), 'nan')::DOUBLE AS r
+                   FROM files GROUP BY ALL ORDER BY ALL"""
 
 
 def list_runs(files: RunFiles) -> RunList:
@@ -17,9 +19,10 @@ def list_runs(files: RunFiles) -> RunList:
 
 def summarise(files: RunFiles, run: str) -> RunSummary:
     about, clusters = files.require(run), files.clusters(run)
-    counts = np.zeros((0, 3), np.int64)
+    counts, correlations = np.zeros((0, 3), np.int64), np.zeros(0)
     if files.generations(run):
         counts = np.column_stack(list(files.visits(run, _COUNTS).values())).astype(np.int64)
+        correlations = files.visits(run, _CORRELATIONS)["r"][: len(np.unique(counts[:, 0]))]
     generations, turn = np.unique(counts[:, 0], return_inverse=True)
     visits = counts[counts[:, 1] >= 0]
     each = np.split(visits, visits[:, 0].searchsorted(generations, "right"))[:-1]
@@ -35,6 +38,7 @@ def summarise(files: RunFiles, run: str) -> RunSummary:
         matched=np.array([rows[:, 2].sum() for rows in each], np.int64),
         clusters_visited=np.array([len(rows) for rows in each], np.int64),
         median_rank=np.array([np.median(r) if len(r) else np.nan for r in ranks], np.float64),
+        median_correlation=correlations,
         visits=visits,
         first_visit=first,
         rank=clusters["rank"],

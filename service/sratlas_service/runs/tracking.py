@@ -21,13 +21,16 @@ def record(index: Index, files: RunFiles, request: NearestRequest, hits: Hits) -
     run, generation, X = request.run, request.generation, request.x
     assert X is not None
     columns = list(request.columns or range(X.shape[1]))
-    compared = X[thin(X[:, columns], limits.COMPARED_ROWS)][:, columns]
-    digest = hashlib.sha256(compared.tobytes()).hexdigest()
-    about = files.about(run) or _start(index, files, request, X, columns, digest)
+    if not (count := len(hits)):
+        raise InputError("a generation needs at least one individual")
+    rows = thin(X[:, columns], limits.COMPARED_ROWS)
+    digests = _digest(X[rows][:, columns]), "" if request.y is None else _digest(request.y[rows])
+    about = files.about(run) or _start(index, files, request, X, columns, digests)
     advice = "give this run another name, or delete that one"
-    if about.rows_digest != digest:
+    if about.rows_digest != digests[0]:
         raise InputError(f"a run named {run!r} was recorded on other rows; {advice}")
-    count = len(hits)
+    if digests[1] not in ("", about.target_digest):
+        raise InputError(f"a run named {run!r} was recorded for another target; {advice}")
     visits = {
         "generation": np.full(count, generation, np.int32),
         "individual": np.arange(count, dtype=np.int32),
@@ -37,16 +40,27 @@ def record(index: Index, files: RunFiles, request: NearestRequest, hits: Hits) -
         "correlation": hits.correlation[:, 0].copy(),
     }
     if not files.add(run, generation, visits):
-        query = "SELECT coalesce(expression_id, -1) AS id FROM files ORDER BY individual"
-        if not np.array_equal(files.visits(run, query, generation)["id"], hits.ids[:, 0]):
+        query = "SELECT coalesce(expression_id, -1) AS id, coalesce(correlation, 0) AS r FROM files"
+        ids, r = files.visits(run, f"{query} ORDER BY individual", generation).values()
+        same = np.array_equal(ids, hits.ids[:, 0])
+        if not (same and np.allclose(r, np.nan_to_num(hits.correlation[:, 0]), atol=1e-5)):
             raise InputError(f"a run named {run!r} has another generation {generation}; {advice}")
 
 
+def _digest(values: F64) -> str:
+    return hashlib.sha256(values.tobytes()).hexdigest()
+
+
 def _start(
-    index: Index, files: RunFiles, request: NearestRequest, X: F64, columns: list[int], digest: str
+    index: Index,
+    files: RunFiles,
+    request: NearestRequest,
+    X: F64,
+    columns: list[int],
+    digests: tuple[str, str],
 ) -> About:
     if request.y is None:
-        raise InputError("the first call of a run needs y, by which its clusters are ranked")
+        raise InputError(f"there is no run {request.run!r}; to start it needs y, to rank clusters")
     ranking = rank_clusters(index, RankClustersRequest(X, request.y, columns, MOST, 1))
     clusters: dict[str, Array] = {
         "cluster_id": ranking.clusters,
@@ -55,4 +69,4 @@ def _start(
         "defined": ranking.defined,
     }
     started = datetime.now(UTC).isoformat(timespec="seconds")
-    return files.create(About(request.run, files.build_id, started, columns, digest), clusters)
+    return files.create(About(request.run, files.build_id, started, columns, *digests), clusters)

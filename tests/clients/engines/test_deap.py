@@ -259,6 +259,8 @@ def test_one_argument_records_each_generation_once(atlas, run, unary):
         population = evaluated(pset, size)
         adapter.select_tournament(adapter.select_nsga2(population, 20), 20, 3)
         hits = adapter.nearest(population)
+        adapter.nearest(population[:1])
+    DeapAdapter(atlas, pset, rows, np.tile(Y, 20), run=run, generation=3).nearest(population)
     summary = atlas.run_summary(run)
-    assert summary.individuals.tolist() == [30, 40, 50]
+    assert summary.individuals.tolist() == [30, 40, 50, 50]
     assert summary.clusters_visited[-1] == len(set(hits.clusters[hits.clusters >= 0]))

@@ -68,7 +68,7 @@ def test_hover_shows_the_formula_and_a_click_its_cluster(page, space, stored):
     best = int(space.target.r2.round(9).argmax())
     x, y = page.evaluate("([x, y]) => pixels()(x, y)", space.expressions.coordinates[best].tolist())
     box = page.locator("#map").bounding_box()
-    page.mouse.move(box["x"] + x, box["y"] + y, steps=3)
+    page.mouse.move(box["x"] + x, box["y"] + y)
     expect(page.locator("#tip")).to_be_visible()
     text = page.locator("#tip code").inner_text()
     cluster = stored.clusters[stored.texts.index(text)]
@@ -92,6 +92,8 @@ def test_search_ignores_spaces_and_order(page):
     expect(page.locator("#list code").first).to_have_text("x0*sin(x0)")
     page.press("#search", "Enter")
     expect(page.locator("#list [aria-current]")).to_contain_text("R² 1.000")
+    page.fill("#search", f"sin(x0*x0) + exp({NAME})")
+    expect(page.locator("#list code").first).to_have_text("exp(x0) + sin(x0*x0)")
     page.fill("#search", "<img>")
     expect(page.locator("#heading")).to_have_text("0 found")
 

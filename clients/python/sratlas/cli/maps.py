@@ -40,7 +40,7 @@ def _space(
     from sratlas.maps import Map
 
     if not (data and target):
-        if data or target or ignore or columns:
+        if data or target or ignore or columns or impute:
             raise InputError("a target needs both --data and --target")
         return Map(path)
     table = read_table(data, target, ignore)
@@ -98,6 +98,8 @@ def draw(
     )
     if (figure == "run" and len(names) != 1) or (figure == "course" and not names):
         raise InputError(f"--figure {figure} needs {'one' if figure == 'run' else 'a'} --run NAME")
+    if (names and figure not in ("run", "course")) or (clusters and figure != "curves"):
+        raise InputError("--run goes with the figures run and course, and --cluster with curves")
     drawings = {
         "map": lambda: figures.phenotypic_map(space),
         "clusters": lambda: figures.phenotypic_map(space, by_cluster=True),

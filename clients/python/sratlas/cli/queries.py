@@ -148,16 +148,23 @@ def seed(
 @click.option("--starts", default=20, help="Climbs, each from a random expression.")
 @click.option("--patience", default=0, help="Next best expressions to look around at a peak.")
 @click.option("--random-state", default=0)
+@options.impute
 @options.format
 def climb(
     atlas: str, data: Path, target: str, ignore: tuple[str, ...], columns: list[str] | None,
-    starts: int, patience: int, random_state: int, format: str,
+    starts: int, patience: int, random_state: int, impute: bool, format: str,
 ) -> None:  # fmt: skip
     """Climb the neighbour graph toward a column of DATA."""
     table = read_table(data, target, ignore)
     with options.reach(atlas) as opened:
         found = opened.climb(
-            table.X, table.y, table.positions(columns), starts, patience, random_state
+            table.X,
+            table.y,
+            table.positions(columns),
+            starts,
+            patience,
+            random_state,
+            impute=impute,
         )
     texts = _named(found.expressions, [table.names[column] for column in found.columns])
     fields = {"start": found.starts, "steps": found.steps, "evaluations": found.evaluations}

@@ -47,6 +47,7 @@ def show(atlas: str, runs: Path | None, name: str, clusters: bool, format: str) 
         "clusters_visited": run.clusters_visited,
         "never_visited": len(run.rank) - run.visited_so_far,
         "median_rank": run.median_rank,
+        "median_correlation": run.median_correlation,
     }
     if clusters:
         first = np.where(run.first_visit < 0, np.array(None), run.first_visit)

@@ -30,8 +30,8 @@ class DeapAdapter:
     X has a column for each of the set's arguments. Selection needs neither X nor y. Chance comes
     from the `random` module, as in DEAP's own operators.
 
-    With `run`, each new population that selection or `nearest` sees is recorded as the next
-    generation under that name.
+    With `run`, generations are recorded under that name, counting from `generation`. They are the
+    populations given to whichever of the two selections and `nearest` is called first.
     """
 
     def __init__(
@@ -43,12 +43,13 @@ class DeapAdapter:
         columns: Columns = None,
         *,
         run: str | None = None,
+        generation: int = 0,
     ) -> None:
         from deap import gp
 
         if not isinstance(pset, gp.PrimitiveSetTyped):
             raise InputError(f"pset must be a DEAP primitive set, not {type(pset).__name__}")
-        self._pset, self._guide = pset, Guide(atlas, X, y, columns, run)
+        self._pset, self._guide = pset, Guide(atlas, X, y, columns, run, generation)
         if X is not None and self._guide.X.shape[1] != len(pset.arguments):
             raise InputError(
                 f"X has {self._guide.X.shape[1]} column(s), but the primitive set has "
@@ -61,7 +62,7 @@ class DeapAdapter:
         self._arguments = [pset.mapping[name] for name in pset.arguments]
         inputs = {node.name: variable(column) for column, node in enumerate(self._arguments)}
         self._symbols = self._primitives.symbols | inputs
-        self._recorded: list[Any] = []
+        self._recorder = ""
         self.seeds: Seeds | None = None
         """Those of the last call to `seed`, best first."""
 
@@ -119,7 +120,7 @@ class DeapAdapter:
         weight, fitness = selection.share("weight", weight), _fitness(individuals, fit_attr)
         if tournsize < 1 or not individuals:
             raise InputError("a tournament needs individuals, and a tournsize of at least 1")
-        self._track(individuals)
+        self._track("tournament", individuals)
         quality = selection.ranked_quality(fitness) if ranked else fitness[:, 0]
         distance = self.mean_distance(individuals, mode) if weight else np.zeros(len(quality))
         scores = selection.penalised(quality, distance, weight)
@@ -146,7 +147,7 @@ class DeapAdapter:
         if objective not in MODES + MEASURES:
             raise InputError(unknown("objective", objective, MODES + MEASURES))
         fitness = _fitness(individuals)
-        self._track(individuals)
+        self._track("nsga2", individuals)
         if objective in MODES:
             second = self.mean_distance(individuals, objective)
         else:
@@ -160,12 +161,22 @@ class DeapAdapter:
     def mean_distance(self, individuals: Sequence[Any], mode: str = selection.DEAP_MODE) -> F64:
         return self._guide.mean_distance(self.trees(individuals), mode)
 
-    def nearest(self, individuals: Sequence[Any], k: int = 1, signed: bool = False) -> Hits:
-        """Find the nearest stored expressions on the training rows, whatever the primitives."""
-        trees, record = self.trees(individuals), self._is_new(individuals)
-        hits = self._guide.nearest(trees, self._primitives, k, signed, record)
-        self._recorded = list(individuals) if record else self._recorded
-        return hits
+    def nearest(
+        self,
+        individuals: Sequence[Any],
+        k: int = 1,
+        signed: bool = False,
+        *,
+        record: bool | None = None,
+    ) -> Hits:
+        """Find the nearest stored expressions on the training rows, whatever the primitives.
+
+        `record` says whether these are the run's next generation. By default one alone is not.
+        """
+        trees = self.trees(individuals)
+        if record is None:
+            record = len(trees) > 1 and self._records("nearest")
+        return self._guide.nearest(trees, self._primitives, k, signed, record)
 
     def trees(self, individuals: Sequence[Any]) -> Trees:
         """Convert individuals for any query, with their constants at full precision."""
@@ -187,15 +198,14 @@ class DeapAdapter:
         lengths = np.fromiter(map(len, individuals), np.int64, len(individuals))
         return Trees.from_arrays(list(table), nodes, values, lengths)
 
-    def _is_new(self, individuals: Sequence[Any]) -> bool:
-        """Whether a run is named, and these are not all in the population that it last recorded."""
-        named = self._guide.run is not None
-        return named and not set(map(id, individuals)) <= set(map(id, self._recorded))
+    def _records(self, method: str) -> bool:
+        """Only one method records, so that a loop which calls several counts a generation once."""
+        self._recorder = self._recorder or method
+        return self._guide.run is not None and self._recorder == method
 
-    def _track(self, individuals: Sequence[Any]) -> None:
-        if self._is_new(individuals):
+    def _track(self, method: str, individuals: Sequence[Any]) -> None:
+        if self._records(method):
             self._guide.watch(self.trees(individuals), self._primitives)
-            self._recorded = list(individuals)
 
     def _nodes(self, trees: Trees, tree: int) -> list[Any]:
         def node(symbol: Symbol, value: float) -> Any:

@@ -27,14 +27,20 @@ _AGREEMENT = 1e-4
 
 class Guide:
     def __init__(
-        self, atlas: Where, X: Any, y: Any, columns: Columns = None, run: str | None = None
+        self,
+        atlas: Where,
+        X: Any,
+        y: Any,
+        columns: Columns = None,
+        run: str | None = None,
+        generation: int = 0,
     ) -> None:
         if not isinstance(atlas, Atlas | str | PathLike):
             raise InputError(f"atlas must be an Atlas, a path or HOST:PORT, not {atlas!r:.60}")
         self._rows = None if X is None else as_rows(X)
         self._target = None if y is None else as_target(y, len(self.X))
         self._columns = as_columns(columns, names_of(X))
-        self.run, self._generation = run, 0
+        self.run, self._generation, self._started = run, generation, False
         self._server_gone = self._watching_ended = False
         self.atlas = atlas if isinstance(atlas, Atlas) else locate(atlas)
 
@@ -102,16 +108,18 @@ class Guide:
             ranking = self.atlas.rank_clusters(self.X, self.y, top=1) if choice else None
             self._columns = list(ranking.columns if ranking else range(self.X.shape[1]))
         columns = requests.NearestRequest(x=self.X, columns=self._columns).columns  # checks them
-        X, tracking = self.X, dict[str, Any]()
-        if record and self.run is not None:
-            tracking = {"run": self.run, "generation": self._generation}
-        if tracking and not self._generation:
-            tracking["y"] = self.y
-        else:
-            X = X[thin(X[:, columns], limits.COMPARED_ROWS)]
-        queries = trees if not primitives or primitives.exact else primitives.outputs(trees, X)
-        hits = self.atlas.nearest(queries, X, columns, k, signed, **tracking)
-        self._generation += bool(tracking)
+        recording = record and self.run is not None
+        own = primitives if primitives and not primitives.exact else None
+        # A run's first call ranks the clusters, which takes all rows if that costs no outputs.
+        whole = recording and not self._started and not own
+        rows = slice(None) if whole else thin(self.X[:, columns], limits.COMPARED_ROWS)
+        X, tracking = self.X[rows], dict[str, Any]()
+        if recording:
+            tracking = {"run": self.run, "generation": self._generation, "y": self.y[rows]}
+        hits = self.atlas.nearest(
+            own.outputs(trees, X) if own else trees, X, columns, k, signed, **tracking
+        )
+        self._generation, self._started = self._generation + recording, self._started or recording
         return hits
 
     def watch(self, trees: Trees, primitives: Primitives | None) -> list[Hits]:

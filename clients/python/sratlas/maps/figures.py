@@ -69,7 +69,7 @@ def phenotypic_map(space: Map, by_cluster: bool = False) -> Figure:
 @_styled
 def cluster_curves(space: Map, clusters: Sequence[int] | None = None) -> Figure:
     """Clusters' members. The default is the six best over the target, or else the largest."""
-    if clusters is None:
+    if clusters is None or not len(clusters):
         largest = np.argsort(-space.expressions.members.lengths, kind="stable")
         clusters = (space.target.best_clusters if space.target else largest)[:6].tolist()
     across = min(3, len(clusters))
@@ -82,6 +82,9 @@ def cluster_curves(space: Map, clusters: Sequence[int] | None = None) -> Figure:
         fit = f", mean R² {space.target.mean_r2[cluster]:.2f}" if space.target else ""
         [text] = space.expressions.texts.strings(members[:1])
         axes.set_title(f"Cluster {cluster}: {len(members):,} members{fit}\n{text}", fontsize=8)
+    if space.target and len(space.variables) > 1:
+        key = ", ".join(f"x{i} is “{_short(name)}”" for i, name in enumerate(space.variables))
+        figure.supxlabel(key, fontsize=8)
     return figure
 
 
@@ -95,7 +98,7 @@ def cluster_ranks(*spaces: Map) -> Figure:
     ]
     axes.set(xscale="log", xlabel="cluster rank", ylabel="mean R²", ylim=(0, 1.02))
     axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.legend(lines, [target.name for target in targets])
+    axes.legend(lines, [_short(target.name) for target in targets])
     return _figure(axes)
 
 
@@ -178,7 +181,7 @@ def run_course(*runs: RunSummary) -> Figure:
     for axes, title in zip(panels, titles, strict=True):
         axes.set(title=title, xlabel="generation", ylim=(0, None))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    panels[0].legend(list(panels[0].lines), [run.run for run in runs])
+    panels[0].legend(list(panels[0].lines), [_short(run.run) for run in runs])
     return figure
 
 
@@ -191,7 +194,7 @@ def run_map(space: Map, run: RunSummary) -> Figure:
     points = space.expressions.coordinates[space.shown(_POINTS // 4)]
     across = int(np.clip(len(generations), 1, 3))
     down = max(1, -(-len(generations) // 3))
-    figure = Figure((3.6 * across, 0.3 + 3.6 * down))
+    figure = Figure((3.6 * across, 0.5 + 3.6 * down))
     for place, generation in enumerate(generations.tolist()):
         axes, density = figure.add_subplot(down, across, place + 1), run.density(generation)
         _scatter(axes, points, _GREY, 0.25)
@@ -204,8 +207,12 @@ def run_map(space: Map, run: RunSummary) -> Figure:
             linewidths=0,
         )
         axes.set_title(f"Generation {generation}: {(density > 0).sum():,} clusters")
-    figure.suptitle(f"{run.run}: a disc's area is its cluster's share of the population")
+    figure.suptitle(f"{_short(run.run)}\nA disc's area is its share of the population")
     return figure
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= 32 else f"{name[:20]}…{name[-11:]}"
 
 
 def _figure(axes: Axes) -> Figure:
@@ -234,9 +241,9 @@ def _by_fit(axes: Axes, points: Array, r2: Array, name: str) -> None:
     dots = _scatter(
         axes, points[order], r2[order], scale, cmap=ListedColormap(FIT_COLOURS), vmin=0, vmax=top
     )
-    _figure(axes).colorbar(dots, ax=axes, shrink=0.6, label=f"R² with {name}").outline.set_visible(
-        False
-    )
+    _figure(axes).colorbar(
+        dots, ax=axes, shrink=0.6, label=f"R² with {_short(name)}"
+    ).outline.set_visible(False)
 
 
 def _draw_curves(axes: Axes, space: Map, ids: Array) -> None:
@@ -253,5 +260,5 @@ def _draw_curves(axes: Axes, space: Map, ids: Array) -> None:
     if len(ids) > 1:
         axes.plot(curves.x, curves.outputs[1:].T, color=_BLUE, alpha=0.2, **style)
     axes.plot(curves.x, curves.outputs[0], color="#d1495b", **style)
-    axes.set_xlabel(space.variables[0])
-    axes.set_ylabel(space.target.name if space.target else "standardised output")
+    axes.set_xlabel("x0" if space.variables[0] == "x0" else f"x0: {_short(space.variables[0])}")
+    axes.set_ylabel(_short(space.target.name) if space.target else "standardised output")

@@ -162,7 +162,7 @@ function showCurves(cluster, chosen) {
   }
   const which = `Its ${traces.length} ${data.target ? "best" : "shortest"} members`;
   element("caption").textContent = data.target
-    ? `${which}, fitted to ${data.target.name} (dots), against ${data.variables[0]}.`
+    ? `${which}, fitted to ${data.target.name} (dots), against x0.`
     : `${which}, standardised, against x0.`;
   if (data.target) traces.unshift({ x: curves.x, y: curves.target, mode: "markers", marker: { color: "#111", size: 3 } });
   element("curves").hidden = false;
@@ -171,21 +171,38 @@ function showCurves(cluster, chosen) {
   Plotly.newPlot("curves", traces, layout, { staticPlot: true });
 }
 
-// Search: the same text, then the same symbols in another order, then any text that holds it.
+// Search: the same text, then the same with terms or factors in another order, then any that holds it.
 
-const bare = (text) => text.toLowerCase().replace(/\s/g, "").replace(/\bx\b/g, "x0");
-const symbols = (text) => text.match(/\w+|./g).sort().join(" ");
+function bare(text) {
+  return text.toLowerCase().replace(/\s/g, "").replace(/\bx\b/g, "x0");
+}
+
+function withVariables(text) {
+  const named = data.variables.map((name, i) => [name, i]).filter(([name]) => !/^x\d+$/.test(name));
+  for (const [name, i] of named.sort(([a], [b]) => b.length - a.length))
+    text = text.replace(new RegExp(`(?<!\\w)\`?${name.replace(/[^\w\s]/g, "\\$&")}\`?(?![\\w(])`, "g"), `x${i}`);
+  return text;
+}
+
+// Sorts the innermost brackets first, and hides their signs from the levels above.
+function ordered(text) {
+  const sorted = (sum) => sum.split("+").map((term) => `*${term}`.match(/[*/][^*/]*/g).sort().join("")).sort().join("+");
+  const hidden = (_, inside) => `[${sorted(inside).replace(/[+*/]/g, (sign) => "&@%"["+*/".indexOf(sign)])}]`;
+  for (let before; before !== text; ) [before, text] = [text, text.replace(/\(([^()]*)\)/g, hidden)];
+  return sorted(text);
+}
+
 let searchable = null;
 
 function search() {
-  const wanted = bare(element("search").value);
+  const wanted = bare(withVariables(element("search").value));
   if (!wanted) return showStart(), drawOverlay();
   searchable ??= data.texts.map(bare);
-  const same = [], reordered = [], holding = [], key = symbols(wanted);
+  const same = [], reordered = [], holding = [], key = ordered(wanted);
   for (const point of order) {
     const text = searchable[point];
     if (text === wanted) same.push(point);
-    else if (text.length === wanted.length && symbols(text) === key) reordered.push(point);
+    else if (text.length === wanted.length && ordered(text) === key) reordered.push(point);
     else if (text.includes(wanted)) holding.push(point);
   }
   const found = [...same, ...reordered, ...holding];
@@ -233,7 +250,7 @@ function chooseRun(run) {
 
 async function start() {
   const thinned = ids.length < data.total ? `${count(ids.length)} of ` : "";
-  const named = data.variables.map((name, i) => (name === `x${i}` ? "" : ` · x${i} is ${name}`)).join("");
+  const named = data.variables.map((name, i) => (name === `x${i}` ? "" : ` · x${i} is “${name}”`)).join("");
   element("about").textContent = `${thinned}${count(data.total)} expressions in ${count(data.sizes.length)} clusters${named}`;
   element("about").title = `build ${data.build}`;
   if (data.target) element("colour").add(new Option(`R² with ${data.target.name}`, "fit", true, true));
