@@ -82,7 +82,7 @@ def test_converted_trees_have_the_engines_values(embedded):
 def test_seeds_have_the_reported_fit_in_deap(atlas, unary):
     pset = pset_with(*unary)
     adapter, start = DeapAdapter(atlas, pset, X, Y), evaluated(pset, 40)
-    population = adapter.seed(start, 0.5, max_length=30, max_height=7)
+    population = adapter.seed(start, 0.5, max_length=30, max_height=7, effort=0.05)
     assert ids(population[20:]) == ids(start[20:])
     for tree, seed in zip(population[:20], adapter.seeds, strict=True):
         assert 1 + error(tree, pset)[0] / Y.var() == pytest.approx(seed.r2, abs=1e-4)

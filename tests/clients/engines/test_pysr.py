@@ -15,6 +15,7 @@ def test_guesses_use_only_the_models_names_operators_and_size(atlas, table):
         binary_operators=["+", "*"],
         unary_operators=["cos", "f(x) = 1/x"],
         maxsize=20,
+        effort=0.05,
     )
     trees = sratlas.parse(guesses, "pysr", ["a", "flow_rate", "c"])
     assert len(set(guesses)) == 10

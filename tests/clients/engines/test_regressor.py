@@ -1,5 +1,6 @@
 import pickle
 import shutil
+from functools import partial
 from importlib import metadata
 
 import numpy as np
@@ -16,7 +17,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import sratlas
-from sratlas.engines import AtlasRegressor, gplearn, operon
+from sratlas import engines
+from sratlas.engines import gplearn, operon
+
+AtlasRegressor = partial(engines.AtlasRegressor, effort=0.05)
 
 FUNCTIONS = (
     "add",
