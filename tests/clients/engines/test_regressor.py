@@ -253,3 +253,10 @@ def test_a_watched_operon_keeps_to_its_budget(embedded, table):
         <= len(AtlasRegressor(engine, embedded, seed_fraction=0, nearest=True).fit(*table).hits_)
         <= 7
     )
+
+
+def test_rows_without_weight_do_not_shape_the_seeds(embedded, table):
+    X, weights = table[0], np.arange(120) % 2
+    y = np.where(weights, X[:, 0] * X[:, 1], 50)
+    model = AtlasRegressor(small(Gplearn), embedded).fit(X, y, sample_weight=weights)
+    np.testing.assert_allclose(model.predict(X), X[:, 0] * X[:, 1])

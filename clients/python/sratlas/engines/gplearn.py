@@ -122,16 +122,17 @@ def _seed(
 ) -> Seeds:
     """Overwrite the start of the first generation, and redo gplearn's accounts of it."""
     X, y, programs = guide.X, guide.y, estimator._programs[-1]
-    seeds = guide.seeds(
+    weights = np.broadcast_to(1.0 if weights is None else weights, len(y)).astype(np.float64)
+    counted = Guide(guide.atlas, X[weights > 0], y[weights > 0])
+    seeds = counted.seeds(
         size,
-        None if primitives.exact else lambda trees: primitives.outputs(trees, X),
+        None if primitives.exact else lambda trees: primitives.outputs(trees, counted.X),
         max_length=50 if plan.max_length is None else plan.max_length,
         max_depth=estimator.init_depth[1] + 1,  # gplearn counts edges
         operators=list(primitives.nodes),
         effort=plan.effort,
         random_state=plan.random_state,
     )
-    weights = np.broadcast_to(1.0 if weights is None else weights, len(y)).astype(np.float64)
     for tree, program in enumerate(programs[: len(seeds)]):
         program.program = [
             primitives.nodes[s.name] if s.arity else s.column if s.kind == Kind.VARIABLE else value
