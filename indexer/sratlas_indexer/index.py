@@ -41,6 +41,10 @@ class Expressions:
         texts = [""] * int((unique < 0).sum()) + self.texts.strings(unique[unique >= 0])
         return np.array(texts, object)[where]
 
+    def centres(self) -> F64:
+        """Return each cluster's mean place on the map."""
+        return self.members.reduce(np.add, self.coordinates) / self.members.lengths[:, None]
+
     @cached_property
     def members(self) -> Ragged:
         """Each cluster's expressions, shortest first."""

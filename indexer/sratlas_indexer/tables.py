@@ -47,7 +47,7 @@ def cluster_rows(index: Index, centres: Array) -> Columns:
         np.arange(len(members)),
         sizes,
         members.items[members.offsets[:-1]],
-        *members.reduce(np.add, index.expressions.coordinates).T / sizes,
+        *index.expressions.centres().T,
         np.linalg.norm(centres, axis=1),
         centres * points**0.5,
     ]

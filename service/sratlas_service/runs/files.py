@@ -57,12 +57,10 @@ def create_views(database: Any, folder: Path, build_id: str) -> None:
     for view, name in files.items():
         if glob.glob(pattern := f"{glob.escape(str(folder / build_id))}/*/{name}"):
             quoted = pattern.replace("'", "''")  # a view takes no parameters
-            reader = (
-                "read_parquet({})" if view != "runs" else f"read_json({{}}, columns = {_ABOUT_SQL})"
-            )
-            database.execute(
-                f"CREATE TEMP VIEW {view} AS FROM " + reader.replace("{}", f"'{quoted}'", 1)
-            )
+            source = f"read_parquet('{quoted}')"
+            if view == "runs":
+                source = f"read_json('{quoted}', columns = {_ABOUT_SQL})"
+            database.execute(f"CREATE TEMP VIEW {view} AS FROM {source}")
 
 
 class RunFiles:

@@ -128,8 +128,7 @@ class Breeder:
                 yield from moves.grown(dictionary, sites[at], bands[at])
 
     def _allowed(self, form: Form) -> bool:
-        length, depth = self.writer.size(form)
-        return bool(form.terms) and length <= self.longest and depth <= self.rules.max_depth
+        return self.writer.allows(form, self.longest)
 
     def _add(self, forms: Sequence[Form], hasty: bool, brood: Brood) -> None:
         forms = list(filter(self._allowed, forms))

@@ -106,12 +106,7 @@ def _single_terms(supply: Supply, breeder: Breeder, random: np.random.Generator)
             model(0.0, [dictionary.term(which)])
             for which in order[dictionary.lengths[order] <= rules.max_length]
         )
-        sized = ((form, *breeder.writer.size(form)) for form in forms)
-        allowed = [
-            f
-            for f, length, depth in sized
-            if f.terms and length <= rules.max_length and depth <= rules.max_depth
-        ]
+        allowed = [form for form in forms if breeder.writer.allows(form, rules.max_length)]
         fits = [fitted for fitted in fit(allowed[:500], sample, 0) if fitted.error < np.inf]
         if not fits:
             return

@@ -27,6 +27,11 @@ class Writer:
         """Return the length and the depth that `prefix` will at most have in the engine."""
         return self._sum_size(model, True, False)[:2]
 
+    def allows(self, model: Form, longest: int) -> bool:
+        """Whether it has a term, at most `longest` nodes, and a depth within the rules."""
+        length, depth = self.size(model)
+        return bool(model.terms) and length <= longest and depth <= self._rules.max_depth
+
     def prefix(self, model: Form) -> list[Node]:
         """Constants keep twelve digits, so that an exact fit shows its round numbers."""
         nodes = self._sum(model.bias, model.terms)[1]

@@ -1,6 +1,6 @@
 """The commands that ask an atlas: nearest, rank, seed and climb."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import click
@@ -15,6 +15,14 @@ from sratlas_core.errors import InputError
 from sratlas_core.parse import parse
 from sratlas_core.printer import to_text
 from sratlas_core.trees import Kind
+
+
+def _on_a_target(function: Callable[..., None]) -> click.Command:
+    """Make a command that takes an atlas, a table and its target."""
+    data = click.argument("data", type=options.FILE)
+    for option in (options.ignore, options.target, data, click.argument("atlas")):
+        function = option(function)
+    return click.command()(function)
 
 
 @click.command(context_settings={"ignore_unknown_options": True})  # "-x0" is an expression
@@ -69,11 +77,7 @@ def nearest(
     emit(["query", "status", "correlation", "cluster", "x", "y", "id", "expression"], rows, format)
 
 
-@click.command()
-@click.argument("atlas")
-@click.argument("data", type=options.FILE)
-@options.target
-@options.ignore
+@_on_a_target
 @options.columns
 @click.option("--top", default=20, help="Clusters to show.")
 @options.impute
@@ -102,11 +106,7 @@ def rank(
     emit_columns(fields, format)
 
 
-@click.command()
-@click.argument("atlas")
-@click.argument("data", type=options.FILE)
-@options.target
-@options.ignore
+@_on_a_target
 @click.option("--size", default=500, help="Seeds to make.")
 @click.option("--max-length", default=50)
 @click.option("--max-depth", type=int)
@@ -139,11 +139,7 @@ def seed(
     emit(["r2", "length", "depth", "front", "entries", "text"], rows, format)
 
 
-@click.command()
-@click.argument("atlas")
-@click.argument("data", type=options.FILE)
-@options.target
-@options.ignore
+@_on_a_target
 @options.columns
 @click.option("--starts", default=20, help="Climbs, each from a random expression.")
 @click.option("--patience", default=0, help="Next best expressions to look around at a peak.")

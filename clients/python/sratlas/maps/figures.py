@@ -190,7 +190,10 @@ def run_map(space: Map, run: RunSummary) -> Figure:
     """Where a run's individuals lie in up to six generations, most of them early ones."""
     space.check_run(run)
     turns = np.unique(np.geomspace(1, max(1, len(run.generations)), 6).round().astype(int) - 1)
-    generations, centres = run.generations[turns[: len(run.generations)]], space.centres()
+    generations, centres = (
+        run.generations[turns[: len(run.generations)]],
+        space.expressions.centres(),
+    )
     points = space.expressions.coordinates[space.shown(_POINTS // 4)]
     across = int(np.clip(len(generations), 1, 3))
     down = max(1, -(-len(generations) // 3))

@@ -54,7 +54,7 @@ def _data(space: Map, runs: Sequence[RunSummary], points: int) -> dict[str, Any]
         "y": _packed(expressions.coordinates[ids, 1], "<f4"),
         "clusters": _packed(expressions.clusters[ids], "<i4"),
         "sizes": expressions.members.lengths.tolist(),
-        "centres": space.centres().round(3).tolist(),
+        "centres": space.expressions.centres().round(3).tolist(),
         "clusterColours": (255 * CLUSTER_COLOURS).round().tolist(),
         "fitColours": (255 * FIT_COLOURS[::5]).round().tolist(),
         "target": target

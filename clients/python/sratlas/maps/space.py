@@ -101,11 +101,6 @@ class Map:
             ids[np.argsort(-self.target.r2[ids].round(12), kind="stable")] if self.target else ids
         )
 
-    def centres(self) -> F64:
-        """Return each cluster's mean place on the map."""
-        members = self.expressions.members
-        return members.reduce(np.add, self.expressions.coordinates) / members.lengths[:, None]
-
     def curves(self, ids: Array, points: int = 400) -> Curves:
         """Evaluate expressions on the target's rows, or standardised on the atlas's inputs."""
         X = self.target.X if self.target else self.index.inputs
