@@ -1,5 +1,6 @@
 """Timing rivals in turns, and a real server to time against."""
 
+import os
 import subprocess
 import sys
 import time
@@ -9,6 +10,8 @@ from pathlib import Path
 from timeit import timeit
 
 import numpy as np
+
+COMMAND = str(Path(sys.executable).with_name("sratlas"))
 
 
 def milliseconds(*rivals: Callable[[], object], rounds: int = 7, calls: int = 1) -> list[float]:
@@ -23,10 +26,20 @@ def milliseconds(*rivals: Callable[[], object], rounds: int = 7, calls: int = 1)
 @contextmanager
 def serving(atlas: str) -> Iterator[str]:
     """Yield the address of a server in another process, once it is ready."""
-    command = [str(Path(sys.executable).with_name("sratlas")), "serve", atlas]
+    command = [COMMAND, "serve", atlas]
     with subprocess.Popen([*command, "--listen=127.0.0.1:0"], stdout=subprocess.PIPE) as server:
         try:
             assert server.stdout
             yield server.stdout.readline().split()[-1].decode()
         finally:
             server.terminate()
+
+
+def run_command(*arguments: object) -> tuple[float, float]:
+    """Run `sratlas`, and return its seconds and its peak resident gigabytes."""
+    start = time.perf_counter()
+    command = [COMMAND, *map(str, arguments)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return time.perf_counter() - start, usage.ru_maxrss / 1e6

@@ -5,6 +5,7 @@ import pytest
 import sratlas
 from benchmarks.problems import PAPER
 from sratlas_indexer.build import build
+from sratlas_indexer.plan import make_plan
 from sratlas_indexer.settings import Settings
 from sratlas_service.server import Server
 from tests import oracles
@@ -17,7 +18,7 @@ hypothesis.settings.load_profile("seeded")
 
 def _built(factory, **settings):
     path = factory.mktemp("atlases") / "test.atlas"
-    build(path, Settings(**settings), False, lambda stage: None)
+    build(path, make_plan(path, Settings(**settings)))
     return path
 
 
@@ -25,6 +26,12 @@ def _built(factory, **settings):
 def path(tmp_path_factory):
     """One variable and 9,458 expressions: large enough for every stage's real method."""
     return _built(tmp_path_factory, max_refs=4)
+
+
+@pytest.fixture(scope="session")
+def sharded_path(tmp_path_factory):
+    """The same expressions in seven shards, on a map drawn from a fifth of them."""
+    return _built(tmp_path_factory, max_refs=4, sample=1500, library_refs=1)
 
 
 @pytest.fixture(scope="session")

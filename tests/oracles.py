@@ -2,6 +2,7 @@
 
 import ast
 import operator
+import zlib
 from functools import cache
 
 import duckdb
@@ -54,6 +55,11 @@ def units(outputs):
         centred = (masked - masked.mean(axis=1, keepdims=True)).filled(0)
         norms = np.sqrt((centred**2).sum(axis=1, keepdims=True))
         return np.where(norms > 1e-12 * centred.shape[1] ** 0.5, centred / norms, 0).astype(float)
+
+
+def checksums(folder):
+    files = (file for file in folder.rglob("*") if file.is_file())
+    return {file.relative_to(folder): zlib.crc32(file.read_bytes()) for file in files}
 
 
 class Stored:
@@ -136,8 +142,9 @@ def random_text(random, size, columns=1):
     return "({} {sign} {})".format(*operands, sign=random.choice("+-*/"))
 
 
-def grammar(variables, most):
+def grammar(settings):
     """Derive the paper's grammar in every order, then sort arguments and drop the repeats."""
+    variables, most, functions = settings.variables, settings.max_refs, set(settings.functions)
 
     def lists(item):
         @cache
@@ -164,8 +171,9 @@ def grammar(variables, most):
     products = lists(
         lambda refs: (
             variable(refs)
-            | {f"exp({'*'.join(m)})" for m in monomials(refs)}
-            | {f"{name}({joined(p)})" for name in ("log", "sin") for p in polynomials(refs)}
+            | {f"exp({'*'.join(m)})" for m in monomials(refs) if "exp" in functions}
+            | {f"{name}({joined(p)})" for name in functions - {"exp"} for p in polynomials(refs)}
+            | {f"({joined(p)})**{power}" for power in settings.powers for p in polynomials(refs)}
         )
     )
     divisors = lists(products)

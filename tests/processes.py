@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 COMMAND = str(Path(sys.executable).with_name("sratlas"))
+SHARDED = "--max-refs=4", "--sample=1500", "--library-refs=1"
+"""The options for the atlas at `sharded_path`."""
 
 
 def run(*arguments, **options):

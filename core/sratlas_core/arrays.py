@@ -1,8 +1,7 @@
 """Array types, and ragged arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -36,6 +35,11 @@ def spans(starts: Array, lengths: Array) -> I64:
     return np.arange(offsets[-1]) + np.repeat(starts.astype(np.int64) - offsets[:-1], lengths)
 
 
+def batches(count: int, size: int) -> Iterator[I64]:
+    """Yield `range(count)` in arrays of at most `size`."""
+    return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
+
+
 @dataclass(frozen=True)
 class Ragged:
     """Rows of different lengths: row i is `items[offsets[i]:offsets[i + 1]]`."""
@@ -50,6 +54,20 @@ class Ragged:
         return cls(rows[used].astype(np.int32), offsets_of(used.sum(axis=1)))
 
     @classmethod
+    def from_labels(cls, labels: Array) -> Self:
+        """Row i lists the positions whose label is i, rising. A label of -1 is in no row."""
+        sizes = np.bincount(labels + 1)
+        narrow = labels.astype(np.min_scalar_type(-len(sizes)))  # which sorts by radix
+        return cls(
+            np.argsort(narrow, stable=True)[sizes[0] :].astype(np.int32), offsets_of(sizes[1:])
+        )
+
+    @classmethod
+    def singles(cls, count: int) -> Self:
+        """Row i is just i."""
+        return cls(np.arange(count, dtype=np.int32), np.arange(count + 1))
+
+    @classmethod
     def from_strings(cls, strings: Sequence[str]) -> Self:
         encoded = [string.encode() for string in strings]
         items = np.frombuffer(bytearray().join(encoded), np.uint8)
@@ -62,25 +80,19 @@ class Ragged:
     def lengths(self) -> I64:
         return np.diff(self.offsets)
 
+    def __getitem__(self, row: int) -> Array:
+        return self.items[self.offsets[row] : self.offsets[row + 1]]
+
     def take(self, rows: Array) -> Self:
         lengths = self.offsets[rows + 1] - self.offsets[rows]
         return type(self)(self.items[spans(self.offsets[rows], lengths)], offsets_of(lengths))
-
-    def compact(self) -> tuple[Self, Array]:
-        """Number the items that occur from 0, and also return what they were."""
-        used, items = np.unique(self.items, return_inverse=True)
-        return type(self)(items.astype(np.int32), self.offsets), used
 
     def reduce(self, ufunc: np.ufunc, values: Array) -> Array:
         """Reduce `values[row]` for each row; none may be empty."""
         return ufunc.reduceat(values[self.items], self.offsets[:-1])
 
-    def lists(self) -> list[list[int]]:
-        items, offsets = self.items.tolist(), self.offsets.tolist()
-        return [items[start:stop] for start, stop in pairwise(offsets)]
-
-    def strings(self, rows: Array) -> list[str]:
-        """Decode rows of UTF-8 bytes."""
-        data = self.items.data
-        bounds = zip(self.offsets[rows].tolist(), self.offsets[rows + 1].tolist(), strict=True)
-        return [str(data[start:stop], "utf-8") for start, stop in bounds]
+    def strings(self) -> list[str]:
+        """Decode rows of UTF-8 bytes, none of which holds a line break."""
+        return (
+            np.insert(self.items, self.offsets[1:], ord("\n")).tobytes().decode().split("\n")[:-1]
+        )

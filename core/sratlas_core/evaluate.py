@@ -22,13 +22,13 @@ _BLOCK = 256
 """Rows evaluated at a time, so that the stack stays in the processor's first cache."""
 
 
-def evaluate(trees: Trees, X: F64) -> F64:
+def evaluate(trees: Trees, X: F64, out: F64 | None = None) -> F64:
     """Return the (trees, rows) outputs. A tree that is `valueless` or empty gives NaN."""
     codes = np.array([_code(symbol, X.shape[1]) for symbol in trees.symbols], np.int32)
     columns = np.array([symbol.column for symbol in trees.symbols], np.int32)
     used, columns[codes == _VARIABLE] = np.unique(columns[codes == _VARIABLE], return_inverse=True)
     data = plain(X.T[used], np.float64)
-    outputs = np.empty((len(trees), len(X)))
+    outputs = np.empty((len(trees), len(X))) if out is None else out
 
     def work(start: int, stop: int) -> None:
         offsets = trees.offsets[start : stop + 1]

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from sratlas_core.arrays import F64, I32, I64, U64, Array, Bools
+from sratlas_core.arrays import F64, I32, I64, U64, Array, Bools, Ragged
 from sratlas_core.errors import InputError, unknown
 from sratlas_core.jit import kernel
 from sratlas_core.threads import parallel
@@ -30,7 +30,8 @@ def subtree_hashes(trees: Trees, mode: str = "structural") -> U64:
     def work(start: int, stop: int) -> None:
         span = slice(trees.offsets[start], trees.offsets[stop])
         tables = trees.arities, labels, steps, valued
-        _subtrees(trees.nodes[span], trees.values[span], *tables, hashes[span])
+        values = trees.values[span] if hybrid else np.empty(0)
+        _subtrees(trees.nodes[span], values, *tables, hashes[span])
 
     parallel(work, len(trees), 4096)
     return hashes
@@ -53,6 +54,12 @@ def canonical_hashes(trees: Trees, mode: str = "hybrid") -> U64:
 
     parallel(work, len(trees), 4096)
     return hashes
+
+
+def hashes_of_sums(summands: U64, sums: Ragged) -> U64:
+    """Return the canonical hashes of sums, from those of summands that are not sums themselves."""
+    totals = sums.reduce(np.add, summands)
+    return np.where(sums.lengths > 1, mix(totals + _SUM), totals)  # type: ignore[arg-type]
 
 
 def _is_hybrid(mode: str) -> bool:

@@ -19,6 +19,11 @@ def kernel(function: F) -> F:
     return cast(F, numba.njit(**_OPTIONS)(function))
 
 
+def inner_kernel(function: F) -> F:
+    """Compile a helper of an inner loop: inlined, and with no counting of references to arrays."""
+    return cast(F, numba.njit(_nrt=False, forceinline=True, **_OPTIONS)(function))
+
+
 def summing_kernel(function: F) -> F:
     """Compile with sums free to be reordered into SIMD lanes. NaN and infinity still work."""
     return cast(F, numba.njit(fastmath={"reassoc", "contract"}, **_OPTIONS)(function))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sratlas_core.parse import ATOM, POWER, PRODUCT, SUM
+from sratlas_core.shunting import ATOM, POWER, PRODUCT, SUM
 from sratlas_core.trees import Kind, Node, Symbol, fold
 
 # A template, how tightly it binds, and how tightly each argument must bind to need no brackets.

@@ -26,6 +26,8 @@ SEEDS = Limit("seeds", 200_000)
 CLIMBS = Limit("climbs times (their patience + 10)", 1_000_000)
 RUN_NAME = Limit("characters in a run's name", 200)
 REQUEST_BYTES = Limit("bytes in one request", 2**31)
+EXPRESSIONS = Limit("expressions in an atlas", 2_000_000_000)
+OWN_EXPRESSIONS = Limit("expressions of your own in an atlas", 250_000)
 
 COMPARED_ROWS = 512
 """To find the nearest expressions, longer tables are thinned to this many rows."""

@@ -1,23 +1,27 @@
-"""One parser for every dialect: shunting-yard, with no recursion and no eval."""
+"""One parser for every dialect, with no eval."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
-from sratlas_core import limits
+from sratlas_core import limits, shunting
 from sratlas_core.arrays import offsets_of
 from sratlas_core.dialects import Dialect, dialect_named
 from sratlas_core.errors import ParseError
+from sratlas_core.lazy import compiled, worth_compiling
 from sratlas_core.operators import OPERATORS
-from sratlas_core.tokens import Lexer, Token
+from sratlas_core.shunting import shunt
+from sratlas_core.splitting import Words
+from sratlas_core.tokens import Lexer
 from sratlas_core.trees import CONSTANT, Kind, Symbol, Trees
 
-BRACKET, SUM, PRODUCT, UNARY, POWER, ATOM = range(6)
-BINDING = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "^": POWER, "**": POWER}
-
 _MOST_CHARACTERS = 100 * limits.TREE_NODES.most
-_NUMBER, _LEAF, _SIGN, _OPEN, _COMMA, _CLOSE, _INVERSE, _WRONG = Token
+_CHUNK = 2**18
+"""Characters to read at a time."""
+_SYNTAX: tuple[Symbol | str, ...] = (CONSTANT, "neg", "inv", "+", "-", "*")
+"""What the first of `shunting`'s labels stand for."""
+_Faults = dict[int, tuple[str, int]]
+"""A cause and a position, by text."""
 
 
 def parse(
@@ -34,160 +38,92 @@ def parse(
     """
     batch = [texts] if isinstance(texts, str) else list(texts)
     limits.TREES.check(len(batch))
-    parser = _Parser(dialect_named(dialect), variables)
-    lengths, errors = [], {}
+    lexer, refused = Lexer(dialect_named(dialect), variables), _Faults()
     for number, text in enumerate(batch):
-        try:
-            lengths.append(parser.add(text))
-        except ParseError as error:
-            if strict:
-                which = f"expression {number}: " if len(batch) > 1 else ""
-                raise ParseError(f"{which}{error}", error.position) from None
-            lengths.append(0)
-            errors[number] = str(error)
-    # Prefix order is by subtree start, and among subtrees that start together, outermost first.
-    order = len(parser.starts) - 1 - np.argsort(parser.starts[::-1], kind="stable")
-    nodes = np.array(parser.nodes, np.int32)[order]
-    values = np.array(parser.values, np.float64)[order]
-    return Trees(tuple(parser.symbols), nodes, values, offsets_of(lengths), errors)
-
-
-class _Fault(Exception):
-    """The cause of a parse error, and the number of the token at fault."""
-
-
-class _Parser:
-    """Appends trees in postfix order, each node with the position where its subtree starts."""
-
-    def __init__(self, dialect: Dialect, variables: Sequence[str] | None) -> None:
-        self.dialect = dialect
-        self.lexer = Lexer(dialect, variables)
-        self.symbols = {CONSTANT: 0}
-        self.nodes: list[int] = []
-        self.values: list[float] = []
-        self.starts: list[int] = []
-        self._tokens: dict[str, tuple[Token, Any]] = {}
-        self._calls: dict[tuple[str, int], int] = {}
-        self._variables: set[int] = set()
-        self._bare = -1  # position of the last leaf, until a weight is folded into it
-
-    def add(self, text: str) -> int:
-        """Append one tree and return its length; a failure appends nothing."""
         if not isinstance(text, str):
-            raise ParseError(f"expected the text of an expression, not {type(text).__name__}")
-        if len(text) > _MOST_CHARACTERS:
-            raise ParseError(f"the text has over {_MOST_CHARACTERS:,} characters")
-        begin = len(self.nodes)
-        try:
-            self._read(self.lexer.split(text))
-            if len(self.nodes) - begin > limits.TREE_NODES.most:
-                raise _Fault(f"the tree has over {limits.TREE_NODES.most:,} nodes", 0)
-        except _Fault as fault:
-            del self.nodes[begin:], self.values[begin:], self.starts[begin:]
-            cause, token = fault.args
-            position = self.lexer.position(text, token)
-            near = text[max(0, position - 30) : position + 30]
-            raise ParseError(
-                f"{cause[:200]}, at position {position} of {near!r}", position
-            ) from None
-        return len(self.nodes) - begin
+            refused[number] = f"expected the text of an expression, not {type(text).__name__}", 0
+        elif len(text) > _MOST_CHARACTERS:
+            refused[number] = f"the text has over {_MOST_CHARACTERS:,} characters", 0
+    for number in refused:
+        batch[number] = ""
+    ends = offsets_of(list(map(len, batch)))
+    firsts = np.flatnonzero(np.diff(ends[:-1] // _CHUNK, prepend=-1)).tolist()
+    bounds, quick = [*firsts, len(batch)], worth_compiling(int(ends[-1]))
+    parts: dict[int, tuple[Trees, _Faults]] = {}
 
-    def _read(self, tokens: list[str]) -> None:
-        nodes, values, starts, known = self.nodes, self.values, self.starts, self._tokens
-        # A frame is an unfinished operator or bracket: [binding, spelling, arity, start, token].
-        frames: list[list[Any]] = [[BRACKET, None, 1, 0, -1]]
-        want_operand = True
-        for at, token in enumerate(tokens):
-            kind, detail = known.get(token) or self._classify(token, at)
-            if want_operand:
-                start = len(nodes)
-                if kind is _OPEN:
-                    frames.append([BRACKET, detail, 1, start, at])
-                elif kind is _LEAF or kind is _NUMBER:
-                    nodes.append(detail if kind is _LEAF else 0)
-                    values.append(1.0 if kind is _LEAF else detail)
-                    starts.append(start)
-                    self._bare = start
-                    want_operand = False
-                    if kind is _NUMBER and frames[-1][0] == UNARY:
-                        frames[-1][1] = None  # the sign of a literal, unless a power follows
-                elif kind is _INVERSE:
-                    frames.append([ATOM, "inv", 1, start, at])
-                elif detail == "-":
-                    frames.append([UNARY, "neg", 1, start, at])
-                elif detail != "+":
-                    raise _Fault(f"expected a number, a name or '(' before {token!r}", at)
-            elif kind is _SIGN:
-                self._sign(frames, detail, at)
-                want_operand = True
-            elif kind is _CLOSE or kind is _COMMA:
-                while frames[-1][0]:
-                    self._finish(frames.pop())
-                frame = frames[-1]
-                if len(frames) == 1 or (kind is _COMMA and not frame[1]):
-                    raise _Fault(f"unexpected {token!r}", at)
-                if kind is _COMMA:
-                    frame[2] += 1
-                    want_operand = True
-                elif frames.pop()[1]:
-                    self._finish(frame)
-            else:
-                raise _Fault(f"expected an operator before {token!r}", at)
-        if want_operand:
-            cause = "the expression ends too early" if tokens else "the expression is empty"
-            raise _Fault(cause, len(tokens))
-        while frames[-1][0]:
-            self._finish(frames.pop())
-        if len(frames) > 1:
-            raise _Fault("'(' is never closed", frames[-1][4])
+    def work(chunk: int, _: int) -> None:
+        parts[bounds[chunk]] = _read(lexer, batch[bounds[chunk] : bounds[chunk + 1]], quick)
 
-    def _sign(self, frames: list[list[Any]], sign: str, at: int) -> None:
-        binding = BINDING[sign]
-        while frames[-1][0] >= binding + (binding == POWER):
-            if self.dialect.weighted and frames[-1][1] == sign:
-                frames[-1][2] += 1
-                return
-            self._finish(frames.pop())
-        frames.append([binding, sign, 2, self.starts[-1], at])
+    if firsts[1:]:
+        from sratlas_core.threads import parallel
 
-    def _finish(self, frame: list[Any]) -> None:
-        _, spelling, arity, start, at = frame
-        nodes, values = self.nodes, self.values
-        if spelling is None:
-            if len(nodes) == start + 1:
-                values[-1] = -values[-1]
-                return
-            spelling = "neg"
-        elif spelling == "*" and self.dialect.weighted and self._is_weight(start):
-            nodes[start] = nodes[-1]
-            del nodes[-1], values[-1], self.starts[-1]
-            self._bare = -1
-            return
-        nodes.append(self._calls.get((spelling, arity)) or self._call(spelling, arity, at))
-        values.append(1.0)
-        self.starts.append(start)
+        parallel(work, len(firsts), 1)
+    elif firsts:
+        work(0, 1)
+    faults = {
+        first + i: fault for first in firsts for i, fault in parts[first][1].items()
+    } | refused
+    if strict and faults:
+        cause, position = faults[number := min(faults)]
+        raise ParseError(f"expression {number}: {cause}" if batch[1:] else cause, position)
+    trees = Trees.concatenate([parts[first][0] for first in firsts])
+    return trees.without({number: faults[number][0] for number in sorted(faults)})
 
-    def _is_weight(self, start: int) -> bool:
-        """Whether the last operands are just a constant and a variable that has no weight yet."""
-        nodes = self.nodes
-        pair = self._bare == start + 1 == len(nodes) - 1
-        return pair and nodes[start] == 0 and nodes[-1] in self._variables
 
-    def _classify(self, token: str, at: int) -> tuple[Token, Any]:
-        kind, detail = self.lexer.classify(token)
-        if kind is _WRONG:
-            raise _Fault(detail, at)
-        if kind is _LEAF:
-            symbol, detail = detail, self.symbols.setdefault(detail, len(self.symbols))
-            if symbol.kind == Kind.VARIABLE:
-                self._variables.add(detail)
-        self._tokens[token] = kind, detail
-        return kind, detail
+def _read(lexer: Lexer, texts: list[str], quick: bool) -> tuple[Trees, _Faults]:
+    words, labels = lexer.split(texts, quick), {label: i for i, label in enumerate(_SYNTAX)}
+    meanings, numbers = np.zeros((len(words.spellings), 3), np.int32), np.ones(len(words.spellings))
+    spelt = np.array(words.spellings, object)
+    numbers[words.numeric] = [float(word.replace("f", "e")) for word in spelt[words.numeric]]
+    for word in np.flatnonzero(~words.numeric).tolist():
+        token = lexer.classify(spelt[word])
+        label = labels.setdefault(token.label, len(labels)) if token.label else shunting.NO_LABEL
+        meanings[word], numbers[word] = (token.kind, label, token.binding), token.number
+    pairs, nodes, values, origins, lengths, found = (compiled(shunt) if quick else shunt)(
+        words.items, words.offsets, meanings, numbers, len(labels), lexer.dialect.weighted
+    )
+    named, offsets = list(labels), offsets_of(lengths)
+    resolved = [_symbol(lexer.dialect, named[label], arity) for label, arity in pairs.tolist()]
+    wrong = np.array([isinstance(symbol, str) for symbol in resolved], bool)
 
-    def _call(self, spelling: str, arity: int, at: int) -> int:
-        name = self.dialect.meaning(spelling)
-        if name and not OPERATORS[name].accepts(arity):
-            raise _Fault(f"{spelling} takes {OPERATORS[name].arity} argument(s), not {arity}", at)
-        symbol = Symbol(Kind.OPERATOR if name else Kind.OPAQUE, name or spelling, arity)
-        self._calls[spelling, arity] = self.symbols.setdefault(symbol, len(self.symbols))
-        return self._calls[spelling, arity]
+    causes = {}
+    for node in np.flatnonzero(wrong[nodes])[::-1] if wrong.any() else ():
+        causes[int(offsets.searchsorted(node, "right")) - 1] = (
+            str(resolved[nodes[node]]),
+            origins[node],
+        )
+    for tree in np.flatnonzero(lengths > limits.TREE_NODES.most).tolist():
+        causes[tree] = f"the tree has over {limits.TREE_NODES.most:,} nodes", words.offsets[tree]
+    for tree in np.flatnonzero(found[:, 0]).tolist():
+        causes[tree] = _cause(lexer, words, tree, *found[tree]), found[tree, 1]
+    faults = _Faults()
+    for tree, (cause, word) in causes.items():
+        at = int(words.positions[word]) if word < words.offsets[tree + 1] else len(texts[tree])
+        near = texts[tree][max(0, at - 30) : at + 30]
+        faults[tree] = f"{cause[:200]}, at position {at} of {near!r}", at
+    symbols = tuple(CONSTANT if isinstance(symbol, str) else symbol for symbol in resolved)
+    return Trees(symbols, nodes, values, offsets), faults
+
+
+def _symbol(dialect: Dialect, label: Symbol | str, arity: int) -> Symbol | str:
+    """Return what a label means with so many arguments, or why it cannot have them."""
+    if isinstance(label, Symbol):
+        return label
+    name = dialect.meaning(label)
+    if arity > limits.TREE_NODES.most:
+        return f"{label} has too many arguments"
+    if name and not OPERATORS[name].accepts(arity):
+        return f"{label} takes {OPERATORS[name].arity} argument(s), not {arity}"
+    return Symbol(Kind.OPERATOR if name else Kind.OPAQUE, name or label, arity)
+
+
+def _cause(lexer: Lexer, words: Words, tree: int, fault: int, at: int) -> str:
+    if at == words.offsets[tree + 1]:
+        return "the expression " + ("is empty" if at == words.offsets[tree] else "ends too early")
+    word = words.spellings[words.items[at]]
+    return {
+        shunting.NO_OPERAND: f"expected a number, a name or '(' before {word!r}",
+        shunting.NO_OPERATOR: f"expected an operator before {word!r}",
+        shunting.STRAY: f"unexpected {word!r}",
+        shunting.UNCLOSED: "'(' is never closed",
+    }.get(fault) or lexer.classify(word).cause

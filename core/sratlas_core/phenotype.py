@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sratlas_core.arrays import F32, F64, U8, U64
+from sratlas_core.arrays import F32, F64, U8, U64, Bools
 from sratlas_core.hashing import mix
 from sratlas_core.jit import kernel, summing_kernel
 
@@ -18,6 +18,7 @@ NOISE = 1e-12
 LANES = 8
 """Phenotypes are padded with zeros to whole SIMD vectors of this many floats."""
 
+_NOWHERE_DEFINED = CONSTANT | PARTLY_UNDEFINED | UNDEFINED
 _MAGNITUDE = np.int64(2**63 - 1)
 _RESOLUTION = 2.0**20
 
@@ -55,11 +56,7 @@ def centre(values: F64) -> float:
 
 
 @kernel
-def standardise(values: F64, noise: float, unit: F32) -> int:
-    """Write `values` to `unit` with zero mean and unit length, and return their flags.
-
-    Values that are not finite count as the mean of the others. `values` is overwritten.
-    """
+def _standardise(values: F64, noise: float, unit: F32) -> tuple[int, float]:
     flags, largest = 0, peak(values)
     unit[:] = 0.0
     if np.isfinite(largest):
@@ -67,41 +64,55 @@ def standardise(values: F64, noise: float, unit: F32) -> int:
         for i in range(len(values)):
             values[i] *= scale
     else:
-        flags, defined = PARTLY_UNDEFINED, np.isfinite(values)
-        if not defined.any():
-            return CONSTANT | PARTLY_UNDEFINED | UNDEFINED
-        largest = peak(values[defined])
+        flags, count, largest, mean = PARTLY_UNDEFINED, 0, 0.0, 0.0
+        for value in values:
+            count += np.isfinite(value)
+            largest = max(largest, abs(value) if np.isfinite(value) else 0.0)
+        if not count:
+            return _NOWHERE_DEFINED, 0.0
         scale = unit_scale(largest)
-        mean = (values[defined] * scale).mean()
+        for value in values:
+            mean += value * scale if np.isfinite(value) else 0.0
+        mean /= count
         for i in range(len(values)):
-            values[i] = values[i] * scale if defined[i] else mean
+            values[i] = values[i] * scale if np.isfinite(values[i]) else mean
     squares = centre(values)
-    if squares <= len(values) * (noise * largest * scale) ** 2:
-        return flags | CONSTANT
+    deviation = math.sqrt(squares / len(values)) / scale
+    if deviation <= noise * largest:
+        return flags | CONSTANT, deviation
     scale = 1.0 / math.sqrt(squares)
     for i in range(len(values)):
         unit[i] = values[i] * scale
-    return flags | (SPIKY if peak(values) ** 2 > 0.9 * squares else 0)
+    return flags | (SPIKY if peak(values) ** 2 > 0.9 * squares else 0), deviation
 
 
 @kernel
-def standardise_rows(outputs: F64, noise: float, units: F32, flags: U8) -> None:
-    """Fill `units` and `flags` from `outputs` (n, rows), which are left as they are."""
+def standardise(
+    outputs: F64, made: Bools, noise: float, units: F32, flags: U8, deviations: F64
+) -> None:
+    """Write each of `outputs` (n, rows) to `units`, with zero mean and unit length.
+
+    Values that are not finite count as the mean of the others. An output that was not `made` is
+    only flagged as undefined.
+    """
     values = np.empty(outputs.shape[1])
     for row in range(len(outputs)):
+        if not made[row]:
+            flags[row], deviations[row] = _NOWHERE_DEFINED, 0.0
+            continue
         for i in range(len(values)):
             values[i] = outputs[row, i]
-        flags[row] = standardise(values, noise, units[row])
+        flags[row], deviations[row] = _standardise(values, noise, units[row])
 
 
 @kernel
-def fingerprints(units: F32) -> U64:
+def fingerprints(units: F32, keys: U64) -> None:
     """Hash phenotypes, rounded so that those equal to about six decimals collide."""
-    keys = np.empty(len(units), np.uint64)
-    weights = np.array([mix(np.uint64(i + 1)) | np.uint64(1) for i in range(units.shape[1])])
+    weights = np.empty(units.shape[1], np.uint64)
+    for i in range(len(weights)):
+        weights[i] = mix(np.uint64(i + 1)) | np.uint64(1)
     for row in range(len(units)):
         key = np.uint64(0)
-        for i in range(units.shape[1]):
+        for i in range(len(weights)):
             key += weights[i] * np.uint64(np.int64(np.rint(units[row, i] * _RESOLUTION)))
         keys[row] = key
-    return keys

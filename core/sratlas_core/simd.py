@@ -1,7 +1,7 @@
-"""Vectors of eight float32 lanes inside kernels, where numba would not vectorise unaided.
+"""Vectors of float32 lanes inside kernels, where numba would not vectorise unaided.
 
 These are LLVM's portable vectors, so they compile on any processor. Loads and stores index an
-array's memory as if it were flat, and check nothing.
+array's memory as if it were flat, and check nothing. `lanes` must be a constant.
 """
 
 from collections.abc import Callable
@@ -10,30 +10,38 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 
-from sratlas_core.phenotype import LANES
+WIDE = 16 if "+avx512f" in get_host_cpu_features() else 8
+"""The lanes of one register."""
 
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
 
 
 class _Vector(types.Type):  # type: ignore[misc]
-    pass
+    def __init__(self, lanes: int) -> None:
+        super().__init__(f"float32x{lanes}")
+        self.lanes = lanes
 
 
-_VECTOR = _Vector("float32x8")
-register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+def _floats(vector: _Vector) -> Any:
+    return ir.VectorType(ir.FloatType(), vector.lanes)
+
+
+register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _floats(kind)))
 
 
 def _call(builder: Any, name: str, result: Any, arguments: Any, **flags: Any) -> Any:
     shape = ir.FunctionType(result, [argument.type for argument in arguments])
-    function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.v{LANES}f32")
-    return builder.call(function, arguments, **flags)
+    name = f"llvm.{name}.v{arguments[-1].type.count}f32"
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, shape, name), arguments, **flags
+    )
 
 
 def _lanewise(name: str) -> Callable[..., Any]:
-    return lambda context, builder, signature, arguments: _call(builder, name, _FLOATS, arguments)
+    return lambda _, builder, __, values: _call(builder, name, values[0].type, values)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -41,48 +49,53 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(data, [arguments[1]])
 
 
-def _spread(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(_FLOATS(ir.Undefined), value, _INT(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)(None))
+def _spread(builder: Any, value: Any, vector: _Vector) -> Any:
+    first = builder.insert_element(_floats(vector)(ir.Undefined), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, vector.lanes)(None))
 
 
-def _load(typing: Any, array: Any, at: Any) -> Any:
+def _load(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
+    vector = _Vector(lanes.literal_value)
+
     def emit(context: Any, builder: Any, *call: Any) -> Any:
-        address = builder.bitcast(_address(context, builder, *call), _FLOATS.as_pointer())
+        address = builder.bitcast(_address(context, builder, *call), _floats(vector).as_pointer())
         return builder.load(address, align=4)
 
-    return _VECTOR(array, types.intp), emit
+    return vector(array, types.intp, lanes), emit
 
 
-def _load_one(typing: Any, array: Any, at: Any) -> Any:
+def _load_one(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
+    vector = _Vector(lanes.literal_value)
+
     def emit(context: Any, builder: Any, *call: Any) -> Any:
-        return _spread(builder, builder.load(_address(context, builder, *call)))
+        return _spread(builder, builder.load(_address(context, builder, *call)), vector)
 
-    return _VECTOR(array, types.intp), emit
+    return vector(array, types.intp, lanes), emit
 
 
 def _store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, signature, arguments)
-        builder.store(arguments[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+        builder.store(arguments[2], builder.bitcast(address, _floats(vector).as_pointer()), align=4)
 
-    return types.void(array, types.intp, _VECTOR), emit
+    return types.void(array, types.intp, vector), emit
 
 
-def _splat(typing: Any, value: Any) -> Any:
-    return _VECTOR(types.float32), lambda _, builder, __, values: _spread(builder, values[0])
+def _splat(typing: Any, value: Any, lanes: Any) -> Any:
+    vector = _Vector(lanes.literal_value)
+    return vector(types.float32, lanes), lambda _, b, __, values: _spread(b, values[0], vector)
 
 
 def _fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
-    return _VECTOR(a, b, c), _lanewise("fmuladd")
+    return a(a, b, c), _lanewise("fmuladd")
 
 
 def _add(typing: Any, a: Any, b: Any) -> Any:
-    return _VECTOR(a, b), lambda _, builder, __, values: builder.fadd(*values)
+    return a(a, b), lambda _, builder, __, values: builder.fadd(*values)
 
 
 def _absolute(typing: Any, a: Any) -> Any:
-    return _VECTOR(a), _lanewise("fabs")
+    return a(a), _lanewise("fabs")
 
 
 def _total(typing: Any, a: Any) -> Any:
@@ -95,7 +108,7 @@ def _total(typing: Any, a: Any) -> Any:
 
 def _at_least(typing: Any, a: Any, b: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered(">=", *values), ir.IntType(LANES))
+        bits = builder.bitcast(builder.fcmp_ordered(">=", *values), ir.IntType(a.lanes))
         return builder.zext(bits, ir.IntType(64))
 
     return types.int64(a, b), emit
@@ -107,12 +120,12 @@ def _lowest_bit(typing: Any, bits: Any) -> Any:
     )
 
 
-load = intrinsic(_load)
-"""`load(array, at)`: eight consecutive floats."""
-load_one = intrinsic(_load_one)
-"""`load_one(array, at)`: one float, in every lane."""
+load = intrinsic(prefer_literal=True)(_load)
+"""`load(array, at, lanes)`: consecutive floats."""
+load_one = intrinsic(prefer_literal=True)(_load_one)
+"""`load_one(array, at, lanes)`: one float, in every lane."""
 store = intrinsic(_store)
-splat = intrinsic(_splat)
+splat = intrinsic(prefer_literal=True)(_splat)
 fma = intrinsic(_fma)
 """`fma(a, b, c)`: a*b + c."""
 add = intrinsic(_add)

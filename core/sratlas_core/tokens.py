@@ -1,108 +1,110 @@
-"""Splitting text into tokens, and what each token is in a dialect."""
+"""What each word is in a dialect."""
 
 import math
 import re
 from collections.abc import Sequence
-from enum import IntEnum
-from itertools import islice
-from typing import Any
+from typing import NamedTuple
 
-from sratlas_core import limits
+from sratlas_core import limits, shunting
 from sratlas_core.dialects import Dialect
 from sratlas_core.errors import InputError, unknown
-from sratlas_core.trees import Kind, Symbol, variable
+from sratlas_core.shunting import POWER, PRODUCT, SUM
+from sratlas_core.splitting import Words, as_characters, split
+from sratlas_core.trees import CONSTANT, Kind, Symbol, variable
 
+BINDING = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "^": POWER, "**": POWER}
 
-class Token(IntEnum):
-    NUMBER = 0
-    LEAF = 1
-    SIGN = 2
-    OPEN = 3
-    """A bracket, with the name of its function or None."""
-    COMMA = 4
-    CLOSE = 5
-    INVERSE = 6
-    WRONG = 7
-    """Not a token; it comes with the cause."""
-
-
-_NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eEf][-+]?[0-9]+)?"
-_QUOTED = r"""'[^']*'|"[^"]*"|`[^`]*`"""
-_CALL = r"(?:np\.|numpy\.|math\.)?[^\W\d]\w*\s*\("
-_SIGNS = {"−": "-", "×": "*", "·": "*", "÷": "/"} | {s: s for s in ("+", "-", "*", "/", "^", "**")}
+_SIGNS = {"−": "-", "×": "*", "·": "*", "÷": "/"} | {sign: sign for sign in BINDING}
 _SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
-_CASTS = ("", "float64", "float32", "int64")
-"""Mere brackets: NumPy prints a scalar as `np.float64(0.5)`."""
+_CASTS = ("", "float64", "float32", "int64", "Symbol")
+"""Mere brackets: NumPy prints `np.float64(0.5)`, and SymPy `Symbol('a b')`."""
+_MODULES = ("", "np", "numpy", "math")
 _NOT_FINITE = {"nan": math.nan, "inf": math.inf, "infinity": math.inf}
 
 
+class Token(NamedTuple):
+    kind: int
+    label: Symbol | str = ""
+    """A leaf, or the spelling of a sign or a function."""
+    binding: int = shunting.BRACKET
+    number: float = 1.0
+    cause: str = ""
+    """Why the word is wrong."""
+
+
+def _wrong(cause: str) -> Token:
+    return Token(shunting.WRONG, cause=cause)
+
+
+def _variable(column: int) -> Token:
+    return Token(shunting.VARIABLE, variable(column))
+
+
 class Lexer:
-    """The tokens of one dialect with one list of column names."""
+    """The words of one dialect with one list of column names."""
 
     def __init__(self, dialect: Dialect, variables: Sequence[str] | None) -> None:
-        self._dialect = dialect
+        self.dialect = dialect
         self._columns = None if variables is None else column_numbers(variables)
         self._numbered = re.compile(rf"(?:{dialect.prefix}|x)_?([0-9]{{1,9}})", re.IGNORECASE)
-        # A column's name is one token, whatever it holds; the longest name wins.
+        # A column's name is one word, whatever it holds; the longest name wins.
         odd = sorted((n for n in self._columns or () if not n.isidentifier()), key=len)[::-1]
-        names = [re.escape(n) + (r"(?![\w.])" if re.match(r"\w", n[-1]) else "") for n in odd]
-        inverse = [r"1/(?=\S)"] if dialect.tight_inverse else []
-        symbol = rf"Symbol\((?:{_QUOTED})\)"
-        rest = [_NUMBER, symbol, _CALL, r"\w+", _QUOTED, r"\*\*", r"\S"]
-        self._pattern = re.compile("|".join(names + inverse + rest))
-        self.split = self._pattern.findall
+        self._odd = as_characters(odd)
+        self._tokens: dict[str, Token] = {}
 
-    def position(self, text: str, token: int) -> int:
-        """Return where the token with this number starts, or the end of the text."""
-        match = next(islice(self._pattern.finditer(text), token, None), None)
-        return match.start() if match else len(text)
+    def split(self, texts: Sequence[str], quick: bool) -> Words:
+        return split(texts, self._odd, self.dialect.tight_inverse, quick)
 
-    def classify(self, token: str) -> tuple[Token, Any]:
-        if self._columns and token in self._columns:
-            return Token.LEAF, variable(self._columns[token])
-        if token == "1/":
-            return Token.INVERSE, None
-        if token[0] in "0123456789." and token != ".":
-            return Token.NUMBER, float(token.replace("f", "e"))
-        if token in _SIGNS:
-            return Token.SIGN, _SIGNS[token]
-        if token[-1] == "(":
-            name = token[:-1].rstrip().rpartition(".")[2]
-            return Token.OPEN, None if name in _CASTS else name
-        if token in ",)":
-            return Token.COMMA if token == "," else Token.CLOSE, None
-        if token.startswith("Symbol("):
-            return self._named(token[8:-2])
-        if token[0] in "'\"`":
-            return self._named(token[1:-1]) if token[1:] else (Token.WRONG, "a quote is not closed")
-        value = self._dialect.constants.get(token, _NOT_FINITE.get(token.lower()))
+    def classify(self, word: str) -> Token:
+        """Say what a word is that is not a plain number."""
+        if word not in self._tokens:
+            self._tokens[word] = self._classify(word)
+        return self._tokens[word]
+
+    def _classify(self, word: str) -> Token:
+        if self._columns and word in self._columns:
+            return _variable(self._columns[word])
+        if word == "1/":
+            return Token(shunting.INVERSE, "inv", shunting.ATOM)
+        if word in _SIGNS:
+            return Token(shunting.SIGN, _SIGNS[word], BINDING[_SIGNS[word]])
+        if word[-1] == "(":
+            module, _, name = word[:-1].rstrip().rpartition(".")
+            if module not in _MODULES:
+                return _wrong(unknown("module", module, _MODULES[1:]))
+            return Token(shunting.OPEN, "" if name in _CASTS else name)
+        if word in ",)":
+            return Token(shunting.COMMA if word == "," else shunting.CLOSE)
+        if word[0] in "'\"`":
+            return self._named(word[1:-1]) if word[1:] else _wrong("a quote is not closed")
+        value = self.dialect.constants.get(word, _NOT_FINITE.get(word.lower()))
         if value is not None:
-            return Token.NUMBER, value
-        if token[0].isalpha() or token[0] == "_":
-            return self._named(token)
-        return Token.WRONG, f"unexpected character {token[0]!r}"
+            return Token(shunting.NUMBER, CONSTANT, number=value)
+        if word[0].isalpha() or word[0] == "_":
+            return self._named(word)
+        return _wrong(f"unexpected character {word[0]!r}")
 
-    def _named(self, name: str) -> tuple[Token, Any]:
+    def _named(self, name: str) -> Token:
         """Resolve a column's name, else the engine's numbering, else an opaque terminal."""
-        columns, first = self._columns, self._dialect.first
+        columns, first = self._columns, self.dialect.first
         plain = name.translate(_SUBSCRIPTS)
         for spelling in (name, plain):
             if columns and spelling in columns:
-                return Token.LEAF, variable(columns[spelling])
+                return _variable(columns[spelling])
         numbered = self._numbered.fullmatch(plain)
         # Beside columns named x1 and x2, an x0 is a mistake and not the first column.
         if columns is not None and (not numbered or any(map(self._numbered.fullmatch, columns))):
-            return Token.WRONG, unknown("variable", name, columns)
+            return _wrong(unknown("variable", name, columns))
         if name == "x":
-            return Token.LEAF, variable(0)
+            return _variable(0)
         if not numbered:
-            return Token.LEAF, Symbol(Kind.OPAQUE, name)
+            return Token(shunting.LEAF, Symbol(Kind.OPAQUE, name))
         column = int(numbered[1]) - first
         count = limits.COLUMNS.most if columns is None else len(columns)
         if not 0 <= column < count:
             span = f"{first} to {first + count - 1:,}"
-            return Token.WRONG, f"no variable {name}: {self._dialect.name} numbers them {span}"
-        return Token.LEAF, variable(column)
+            return _wrong(f"no variable {name}: {self.dialect.name} numbers them {span}")
+        return _variable(column)
 
 
 def column_numbers(variables: Sequence[str]) -> dict[str, int]:

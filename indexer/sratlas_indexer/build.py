@@ -1,103 +1,112 @@
-"""The build: its stages, in order."""
+"""The build: its stages, in order. One that an earlier attempt has finished is skipped."""
 
-import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from sratlas_core.arrays import Ragged
-from sratlas_core.errors import InputError, LimitError
-from sratlas_indexer import manifest, tables
-from sratlas_indexer.canonical import canonical_forms
-from sratlas_indexer.cells import build_cells
-from sratlas_indexer.clusters import cluster
+from sratlas_core.arrays import F32, I32, Ragged
+from sratlas_core.errors import InputError, SratlasError
+from sratlas_indexer.assembly import Parts, write_index
 from sratlas_indexer.database import write_database
-from sratlas_indexer.embedding import embed
-from sratlas_indexer.grammar import count_expressions, enumerate_space, enumerate_terms
-from sratlas_indexer.graph import links, neighbour_graph
-from sratlas_indexer.hierarchy import link
-from sratlas_indexer.index import Expressions, Index, write_index
-from sratlas_indexer.inputs import sample_inputs
-from sratlas_indexer.library import SLOTS, Library
-from sratlas_indexer.phenotypes import phenotypes_of
-from sratlas_indexer.publish import check_destination, publishing
-from sratlas_indexer.settings import Settings
+from sratlas_indexer.graph import neighbour_graph
+from sratlas_indexer.index import FOLDER
+from sratlas_indexer.landmarks import lay_out
+from sratlas_indexer.manifest import DATABASE, Manifest, build_id, digest, files_in
+from sratlas_indexer.phenotypes import Source, distinct, twins_of
+from sratlas_indexer.plan import Plan
+from sratlas_indexer.publish import check_destination, publish
+from sratlas_indexer.regions import Landmarks, find_centres, nearest_centres
+from sratlas_indexer.schedulers import scheduler_at
+from sratlas_indexer.shards import Keys, Shards
+from sratlas_indexer.tables import rows_of
+from sratlas_indexer.work import working
 
 
 def build(
-    path: Path, settings: Settings, overwrite: bool, progress: Callable[[str], object]
-) -> manifest.Manifest:
-    """Build an atlas at `path`, calling `progress` as each stage begins."""
+    path: Path,
+    plan: Plan,
+    overwrite: bool = False,
+    progress: Callable[[str], object] = lambda _: None,
+    scheduler: str | None = None,
+) -> Manifest:
+    """Build an atlas at `path`, calling `progress` as the work goes on."""
     check_destination(path, overwrite)
-    count = count_expressions(settings.variables, settings.max_refs)
-    _check_memory(count, settings)
-
-    progress(f"enumerating {count:,} expressions")
-    space = enumerate_space(settings.variables, settings.max_refs)
-
-    progress(f"hashing sums of {len(space.terms):,} terms")
-    forms = canonical_forms(space)
-
-    progress(f"evaluating on {settings.points:,} points")
-    inputs = sample_inputs(settings)
-    phenotypes = phenotypes_of(space.terms.evaluate(inputs), space.sums)
-    units = phenotypes.units[phenotypes.distinct]
-    if not len(units):
-        raise InputError("every expression is constant on this range; choose a wider one")
-
-    progress(f"finding the neighbours of {len(units):,} distinct phenotypes")
-    graph = neighbour_graph(units, settings.seed)
-
-    progress("drawing the map")
-    coordinates = embed(units, graph, settings.seed)
-
-    progress("clustering")
-    clustering = cluster(coordinates)
-
-    progress("indexing")
-    expressions = Expressions(
-        space.sums,
-        Ragged.from_strings(forms.texts),
-        space.lengths.astype(np.int32),
-        phenotypes.spread(phenotypes.distinct, -1),
-        phenotypes.spread(clustering.labels, -1),
-        phenotypes.spread(coordinates, np.nan),
-    )
-    cells = build_cells(units, phenotypes.distinct)
-    library = Library(enumerate_terms(SLOTS, settings.library_refs))
-    members = expressions.members
-    centres = members.reduce(np.add, phenotypes.units[:, : len(inputs)]) / members.lengths[:, None]
-    index = Index(
-        inputs, space.terms, expressions, cells, library, link(centres), links(graph, phenotypes)
-    )
-
-    progress(f"writing {len(expressions.members):,} clusters")
-    with publishing(path, overwrite) as folder:
-        write_index(index, folder)
-        build_id = manifest.build_id(settings, manifest.checksums(folder))
-        rows = {
-            "expressions": tables.expression_rows(index, space, forms, phenotypes, clustering),
-            "clusters": tables.cluster_rows(index, centres),
-            "hierarchy": tables.hierarchy_rows(index),
-            "terms": tables.term_rows(space.terms),
-            "library": tables.term_rows(library.terms),
-            "expression_terms": tables.expression_term_rows(space),
-            "neighbours": tables.neighbour_rows(phenotypes, graph),
-            "inputs": tables.input_rows(index),
-            "build": tables.build_rows(build_id, settings),
-        }
-        write_database(folder, settings, rows)
-        built = manifest.Manifest(build_id, settings, manifest.checksums(folder))
-        built.write(folder)
-    return built
-
-
-def _check_memory(count: int, settings: Settings) -> None:
-    needed = count * (2_000 + 40 * settings.points)
-    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if needed > installed:
-        raise LimitError(
-            f"{count:,} expressions need about {needed // 10**9:,} GB of memory, and this machine "
-            f"has {installed // 10**9:,} GB; lower --max-refs, --variables or --points"
+    with scheduler_at(scheduler) as run, working(path, plan.identity) as work:
+        source, shards = (
+            Source(plan.space, plan.inputs),
+            Shards(work, plan.settings, len(plan.space)),
         )
+
+        def spread(doing: str, stage: Callable[[int], None], count: int) -> None:
+            left = [i for i in range(count) if not work.has(f"{stage.__name__}-{i}")]
+            progress(f"{doing}: {count - len(left)} of {count} done")
+            for done, _ in enumerate(run(stage, left), count - len(left) + 1):
+                if done < count and done * 10 // count > (done - 1) * 10 // count:
+                    progress(f"{doing}: {done} of {count} done")
+
+        work.keep("source", lambda: source)
+        spread("evaluating shards", shards.evaluate, len(shards))
+        work.keep("twins", partial(_twins, shards))
+        work.keep("distinct", lambda: distinct(shards.array("twins")))
+
+        count = len(shards.array("distinct"))
+        progress(
+            f"drawing the map from {min(count, plan.settings.sample):,} of {count:,} phenotypes"
+        )
+        work.keep("landmarks", partial(_landmarks, shards, source))
+
+        work.keep("centres", partial(_centres, shards, source))
+        spread("sorting shards into regions", shards.assign, len(shards))
+        work.keep("members", partial(_members, shards))
+        parts = Parts(work, len(work.get("members", Ragged)))
+        spread("indexing regions", shards.index, parts.count)
+
+        progress("joining the regions")
+        work.fill(FOLDER, partial(write_index, plan, shards.array("twins"), parts))
+        progress("writing the database")
+        work.fill("atlas", partial(_describe, plan, parts))
+        return publish(work.folder / "atlas", work.folder / FOLDER, path, overwrite)
+
+
+def _describe(plan: Plan, parts: Parts, atlas: Path) -> None:
+    """Write the database and the manifest."""
+    folder = parts.work.folder / FOLDER
+    files = {f"{FOLDER}/{name}": digest(folder / name) for name in files_in(folder)}
+    name = build_id(plan.settings, files)
+    write_database(atlas, plan.settings, rows_of(plan, parts, name))
+    Manifest(name, plan.settings, files | {DATABASE: digest(atlas / DATABASE)}).write(atlas)
+
+
+def _twins(shards: Shards) -> I32:
+    keys = [shards.work.get(f"evaluate-{shard}", Keys) for shard in range(len(shards))]
+    hashes = np.concatenate([part.hashes for part in keys])
+    hashes.sort()
+    if (hashes[1:] == hashes[:-1]).any():
+        raise SratlasError("two canonical forms share a hash; please report these settings")
+    return twins_of(np.concatenate([part.phenotypes for part in keys], out=hashes))
+
+
+def _landmarks(shards: Shards, source: Source) -> Landmarks:
+    ids, settings = shards.array("distinct"), shards.settings
+    if not len(ids):
+        raise InputError("every expression is constant on this range; choose a wider one")
+    ids = np.sort(np.random.default_rng(settings.seed).permutation(ids)[: settings.sample])
+    units = source.units(ids)
+    graph = neighbour_graph(units, settings.seed)
+    return Landmarks(ids, graph, lay_out(units, graph, settings.seed))
+
+
+def _centres(shards: Shards, source: Source) -> F32:
+    """Return the regions' centres. Each is the nearest to some landmark."""
+    units = source.units(shards.work.get("landmarks", Landmarks).ids)
+    count = min(-(-len(shards.array("distinct")) // len(units)), len(units) // 4 + 1)
+    centres = find_centres(units, count, shards.settings.seed)
+    return centres[np.unique(nearest_centres(units, centres))]
+
+
+def _members(shards: Shards) -> Ragged:
+    """Return each region's expressions."""
+    regions = np.concatenate([*(shards.array(f"assign-{i}") for i in range(len(shards))), [-1]])
+    return Ragged.from_labels(regions[shards.array("twins")])

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sratlas_core.arrays import F32, I32, I64, Array, offsets_of
-from sratlas_core.phenotype import LANES
+from sratlas_core.arrays import F32, I32, I64, Array, offsets_of, plain
+from sratlas_indexer.boxes import FAN, box_order, boxes
 
 RANK = 8
 _SAMPLE = 48
@@ -19,24 +19,29 @@ _SAMPLE = 48
 
 @dataclass(frozen=True)
 class Cells:
-    """Rows lie in blocks of `LANES`, by cell and then by falling distance from its subspace."""
+    """Rows lie in blocks of `FAN`, cell after cell."""
 
     bases: F32
     """(cells, dimensions, RANK): orthonormal columns."""
-    blocks: I64
+    offsets: I64
     """(cells + 1,): where each cell's blocks begin."""
+    farthest: F32
+    """(cells,): the largest length across."""
+    group_boxes: F32
+    block_boxes: F32
+    """The `boxes` of each cell's groups, and of its blocks."""
     sketches: F32
-    """(blocks, RANK + 1, LANES): each row's coordinates in the subspace, then its length across."""
+    """(blocks, RANK + 1, FAN): each row's coordinates in the subspace, then its length across."""
     units: F32
-    """(blocks * LANES, dimensions)"""
+    """(blocks * FAN, dimensions)"""
     ids: I32
     """Each row's expression; -1 for the rows that fill up a cell's last block."""
 
 
-def build_cells(units: F32, ids: I32) -> Cells:
-    """Index unit vectors, by a few rounds of k-subspaces on a sample."""
+def build_cells(units: F32, ids: I32, share: float = 1.0) -> Cells:
+    """Index unit vectors, which are this `share` of those searched, by rounds of k-subspaces."""
     random = np.random.default_rng(0)
-    count = max(1, int(0.4 * len(units) ** 0.5))  # balances projecting against scanning
+    count = max(1, int(0.4 * (len(units) * share) ** 0.5))  # balances projecting against scanning
     sample = units[random.permutation(len(units))[: count * _SAMPLE]]
     bases = random.standard_normal((count, units.shape[1], RANK), np.float32)
     cell = _assign(sample, sample[:count, :, None])
@@ -45,20 +50,26 @@ def build_cells(units: F32, ids: I32) -> Cells:
         cell = _assign(sample, bases)
     members = _members(_assign(units, bases), count)
     _fit(units, members, bases)
+    bases, members = bases[[len(rows) > 0 for rows in members]], [r for r in members if len(r)]
 
-    blocks = offsets_of([-(-len(rows) // LANES) for rows in members])
-    sketches = np.zeros((blocks[-1] * LANES, RANK + 1), np.float32)
+    blocks = offsets_of([-(-len(rows) // FAN) for rows in members])
+    sketches = np.zeros((blocks[-1] * FAN, RANK + 1), np.float32)
     ordered = np.zeros((len(sketches), units.shape[1]), np.float32)
-    ordered_ids = np.full(len(sketches), -1, np.int32)
-    for rows, basis, start in zip(members, bases, blocks * LANES, strict=False):
+    ordered_ids, enclosing = np.full(len(sketches), -1, np.int32), []
+    for rows, basis, start in zip(members, bases, blocks * FAN, strict=False):
         vectors = units[rows]
         along = vectors @ basis
-        across = np.linalg.norm(vectors - along @ basis.T, axis=1)
-        order, span = np.argsort(-across), slice(start, start + len(rows))
-        sketches[span] = np.column_stack([along, across])[order]
-        ordered[span], ordered_ids[span] = vectors[order], ids[rows[order]]
-    by_block = sketches.reshape(-1, LANES, RANK + 1).transpose(0, 2, 1).copy()
-    return Cells(bases, blocks, by_block, ordered, ordered_ids)
+        sketch = np.column_stack([along, np.linalg.norm(vectors - along @ basis.T, axis=1)])
+        order, span = box_order(sketch), slice(start, start + len(rows))
+        sketches[span], ordered[span] = sketch[order], vectors[order]
+        ordered_ids[span] = ids[rows[order]]
+        enclosing.append([boxes(sketches[span], size) for size in (FAN * FAN, FAN)])
+    groups, by_block = (
+        plain(np.concatenate(level), np.float32) for level in zip(*enclosing, strict=True)
+    )
+    farthest = np.maximum.reduceat(sketches[:, RANK], blocks[:-1] * FAN)
+    sketches = sketches.reshape(-1, FAN, RANK + 1).transpose(0, 2, 1).copy()
+    return Cells(bases, blocks, farthest, groups, by_block, sketches, ordered, ordered_ids)
 
 
 def _assign(units: F32, bases: F32) -> Array:
@@ -79,8 +90,8 @@ def _members(cell: Array, count: int) -> list[Array]:
 
 def _fit(units: F32, members: list[Array], bases: F32) -> None:
     """Turn each basis toward its rows' leading directions, by subspace iteration."""
-    groups = [units[rows] for rows in members]
     for _ in range(2):
-        for vectors, basis in zip(groups, bases, strict=True):
+        for rows, basis in zip(members, bases, strict=True):
+            vectors = units[rows]
             basis[:] = vectors.T @ (vectors @ basis)
         bases[:] = np.linalg.qr(bases.astype(np.float64)).Q

@@ -1,38 +1,50 @@
 """The DuckDB file: writing it once, and reading it without locking anyone out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import numpy as np
 
 from sratlas_core.arrays import Array
 from sratlas_core.errors import StoreError
-from sratlas_indexer.manifest import DATABASE, read_manifest
+from sratlas_indexer.manifest import DATABASE, check_files, read_manifest
 from sratlas_indexer.settings import Settings
 
+_WRITING: dict[str, Any] = {
+    "storage_compatibility_version": "v1.0.0",  # or 1.x clients cannot open what 2.x writes
+    "autoinstall_known_extensions": False,
+    "memory_limit": "1GB",
+}
 
-def write_database(atlas: Path, settings: Settings, tables: Mapping[str, Sequence[Array]]) -> None:
-    """Create the schema and fill each table from its columns; a matrix is one array column."""
-    schema = files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
-    # Without the older storage version, DuckDB 1.x clients cannot open what 2.x writes.
-    config = {"storage_compatibility_version": "v1.0.0", "autoinstall_known_extensions": False}
+
+def write_database(
+    atlas: Path, settings: Settings, rows: Iterable[tuple[str, Sequence[Array]]]
+) -> None:
+    """Create the schema, and add each batch of columns to its table. A matrix is one column."""
+    schema, macros = (
+        files(__package__).joinpath(f"{name}.sql").read_text(encoding="utf-8")
+        for name in ("schema", "macros")
+    )
     try:
-        with duckdb.connect(atlas / DATABASE, config=config) as connection:  # type: ignore[arg-type]
+        with duckdb.connect(atlas / DATABASE, config=_WRITING) as connection:
             connection.execute("SET enable_progress_bar = false")
             connection.execute(schema.format(points=settings.points, variables=settings.variables))
-            for table, columns in tables.items():
+            for table, columns in rows:
                 source: dict[str, Array] = {}
                 selected = []
                 for column in columns:
-                    parts = np.ascontiguousarray(np.atleast_2d(column.T))
+                    parts = np.atleast_2d(column.T)
                     names = [f"c{len(source) + i}" for i in range(len(parts))]
                     source.update(zip(names, parts, strict=True))
-                    selected.append(names[0] if column.ndim == 1 else f"[{', '.join(names)}]")
+                    joined = f"array_value({', '.join(names)})"
+                    selected.append(names[0] if column.ndim == 1 else joined)
                 connection.register("source", source)
                 connection.execute(f"INSERT INTO {table} SELECT {', '.join(selected)} FROM source")
                 connection.unregister("source")
+            connection.execute(macros.format(points=settings.points))
             connection.execute("CHECKPOINT")  # a failure while closing would pass unseen
     except duckdb.Error as error:
         raise StoreError(f"cannot write the atlas: {error}") from None
@@ -40,7 +52,7 @@ def write_database(atlas: Path, settings: Settings, tables: Mapping[str, Sequenc
 
 def read_database(atlas: Path) -> duckdb.DuckDBPyConnection:
     """Connect read-only, with the default configuration that other connections will have too."""
-    read_manifest(atlas)
+    check_files(atlas, read_manifest(atlas), DATABASE)
     try:
         connection = duckdb.connect(atlas / DATABASE, read_only=True)
     except duckdb.Error as error:

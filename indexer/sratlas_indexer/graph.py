@@ -1,13 +1,16 @@
-"""The neighbour graph of the distinct phenotypes."""
+"""The neighbour graph of distinct phenotypes."""
 
+import threading
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from sratlas_core.arrays import F32, I32, Ragged, offsets_of
-from sratlas_indexer.phenotypes import Phenotypes
+from sratlas_core.arrays import F32, I32
 
 NEIGHBOURS = 15
+NUMBA_PARALLEL = threading.Lock()
+"""Held around other libraries' parallel kernels, which two threads must not enter at once."""
 _SMALL = 2_000
 """Up to here an exhaustive search is exact, and done before pynndescent has compiled."""
 
@@ -20,6 +23,21 @@ class Graph:
     distances: F32
     """Between unit vectors, so the correlation is 1 - distance**2 / 2."""
 
+    def others(self) -> Any:
+        """Return which entries are neither the phenotype itself nor missing."""
+        return (self.neighbours != np.arange(len(self.neighbours))[:, None]) & (
+            self.neighbours >= 0
+        )
+
+    def edges(self) -> Any:
+        """Return a sparse matrix of the distances, with each edge in both directions."""
+        from scipy.sparse import csr_array
+
+        others, count = self.others(), len(self.neighbours)
+        ends = np.nonzero(others)[0].astype(np.int32), self.neighbours[others]
+        matrix = csr_array((self.distances[others] + 1e-12, ends), (count, count))
+        return matrix.maximum(matrix.T)
+
 
 def neighbour_graph(units: F32, seed: int) -> Graph:
     width = min(NEIGHBOURS, len(units))
@@ -31,17 +49,7 @@ def neighbour_graph(units: F32, seed: int) -> Graph:
         from pynndescent import NNDescent
 
         # Euclidean orders unit vectors as correlation does; its cosine drops the negative half.
-        index = NNDescent(units, "euclidean", n_neighbors=width, random_state=seed, n_jobs=-1)
+        with NUMBA_PARALLEL:
+            index = NNDescent(units, "euclidean", n_neighbors=width, random_state=seed, n_jobs=-1)
         neighbours, distances = index.neighbor_graph
     return Graph(neighbours.astype(np.int32), distances.astype(np.float32))
-
-
-def links(graph: Graph, phenotypes: Phenotypes) -> Ragged:
-    """Return each expression's neighbours. Edges go both ways, and twins link to their shortest."""
-    own, place = np.nonzero(graph.neighbours >= 0)
-    varying, ids = np.flatnonzero(phenotypes.place >= 0), phenotypes.distinct.astype(np.int64)
-    a = np.r_[ids[own], varying]
-    b = np.r_[ids[graph.neighbours[own, place]], ids[phenotypes.place[varying]]]
-    count, (a, b) = len(phenotypes.place), (a[a != b], b[a != b])
-    sources, targets = np.divmod(np.unique(np.r_[a * count + b, b * count + a]), count)
-    return Ragged(targets.astype(np.int32), offsets_of(np.bincount(sources, minlength=count)))

@@ -7,6 +7,8 @@ import numpy as np
 
 from sratlas_core.arrays import I64, Array, Bools, Ragged
 from sratlas_core.trees import Kind, Node, Symbol, Trees
+from sratlas_indexer.grammar import enumerate_terms
+from sratlas_indexer.settings import Settings
 from sratlas_indexer.terms import Terms
 
 SLOTS = 3
@@ -14,9 +16,15 @@ SLOTS = 3
 
 @dataclass(frozen=True)
 class Library:
-    """Entry 0 is the first slot alone. All but `terms` is derived when it is first used."""
+    """Entry 0 is the first slot alone. What is derived from `terms` waits for its first use."""
 
     terms: Terms
+    own: Trees
+    """The user's own expressions, over the atlas's variables. They are numbered after the terms."""
+
+    @staticmethod
+    def of(refs: int, own: Trees) -> "Library":
+        return Library(enumerate_terms(Settings(SLOTS, refs)), own)
 
     def __len__(self) -> int:
         return len(self.terms)
@@ -43,11 +51,6 @@ class Library:
         symbols = self.terms.pieces.symbols
         inside = self._count({s for s in symbols if s.arity and s.name != "mul"})
         return inside + (self.terms.denominator >= 0)
-
-    @cached_property
-    def lengths(self) -> I64:
-        below = self.terms.denominator < 0
-        return self._count(set(self.terms.pieces.symbols)) + 1 - 2 * below
 
     def within(self, operators: frozenset[str]) -> Bools:
         """Return which entries need no other operators."""

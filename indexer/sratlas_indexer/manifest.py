@@ -13,12 +13,23 @@ MANIFEST = "manifest.json"
 DATABASE = "atlas.duckdb"
 
 
+_WHOLE, _BLOCKS, _BLOCK = 2**25, 64, 2**16
+
+
+@dataclass(frozen=True)
+class Digest:
+    size: int
+    sample: str
+    """The SHA-256 of a small file, or of evenly spread blocks of a large one."""
+    sha256: str
+
+
 @dataclass(frozen=True)
 class Manifest:
     build_id: str
     settings: Settings
-    checksums: dict[str, str]
-    """The SHA-256 of each file, by its path inside the atlas."""
+    files: dict[str, Digest]
+    """By their paths inside the atlas."""
     format_version: int = FORMAT_VERSION
 
     def write(self, atlas: Path) -> None:
@@ -39,8 +50,8 @@ def read_manifest(atlas: Path) -> Manifest:
                 f"{atlas} has format version {stored['format_version']}, and this sratlas reads "
                 f"version {FORMAT_VERSION}; upgrade sratlas"
             )
-        settings = Settings(**stored["settings"] | {"range": tuple(stored["settings"]["range"])})
-        return Manifest(str(stored["build_id"]), settings, dict(stored["checksums"]))
+        files = {name: Digest(**digest) for name, digest in dict(stored["files"]).items()}
+        return Manifest(str(stored["build_id"]), Settings(**stored["settings"]), files)
     except (ValueError, KeyError, TypeError) as error:
         raise StoreError(f"{atlas / MANIFEST} is damaged: {error!r}") from None
 
@@ -50,15 +61,42 @@ def checksum(file: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def sample_checksum(file: Path) -> str:
+    if (size := file.stat().st_size) <= _WHOLE:
+        return checksum(file)
+    total = hashlib.sha256()
+    with file.open("rb") as stream:
+        for block in range(_BLOCKS):
+            stream.seek((size - _BLOCK) * block // (_BLOCKS - 1))
+            total.update(stream.read(_BLOCK))
+    return total.hexdigest()
+
+
+def digest(file: Path) -> Digest:
+    return Digest(file.stat().st_size, sample_checksum(file), checksum(file))
+
+
+def check_files(atlas: Path, manifest: Manifest, prefix: str = "", whole: bool = False) -> None:
+    """Refuse files that are not the manifest's. Large ones are sampled, unless `whole` is set."""
+    for name, known in manifest.files.items():
+        if not name.startswith(prefix):
+            continue
+        if not (file := atlas / name).is_file():
+            fault = "is missing"
+        elif (size := file.stat().st_size) != known.size:
+            fault = f"has {size:,} bytes, not {known.size:,}"
+        elif checksum(file) != known.sha256 if whole else sample_checksum(file) != known.sample:
+            fault = "does not match its checksum"
+        else:
+            continue
+        raise StoreError(f"the atlas at {atlas} is damaged: {name} {fault}")
+
+
 def files_in(atlas: Path) -> list[str]:
     return sorted(file.relative_to(atlas).as_posix() for file in atlas.rglob("*") if file.is_file())
 
 
-def checksums(atlas: Path) -> dict[str, str]:
-    return {name: checksum(atlas / name) for name in files_in(atlas)}
-
-
-def build_id(settings: Settings, index_checksums: dict[str, str]) -> str:
+def build_id(settings: Settings, index: dict[str, Digest]) -> str:
     """Name a build by its content, so that equal atlases have equal ids."""
-    content = json.dumps([asdict(settings), index_checksums], sort_keys=True)
-    return hashlib.sha256(content.encode()).hexdigest()[:16]
+    content = [asdict(settings), {name: digest.sha256 for name, digest in index.items()}]
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]

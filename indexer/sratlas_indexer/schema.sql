@@ -2,8 +2,8 @@ CREATE TABLE expressions (
     id INTEGER NOT NULL,
     text VARCHAR NOT NULL,
     hash UBIGINT NOT NULL,
-    refs TINYINT NOT NULL,
-    length SMALLINT NOT NULL,
+    refs INTEGER NOT NULL,
+    length INTEGER NOT NULL,
     phenotype FLOAT[{points}] NOT NULL,
     x FLOAT,
     y FLOAT,
@@ -12,9 +12,10 @@ CREATE TABLE expressions (
     is_constant BOOLEAN NOT NULL,
     is_partly_undefined BOOLEAN NOT NULL,
     is_spiky BOOLEAN NOT NULL,
-    is_outlier BOOLEAN NOT NULL
+    is_outlier BOOLEAN NOT NULL,
+    is_own BOOLEAN NOT NULL
 );
-COMMENT ON TABLE expressions IS 'Every expression of the grammar, in canonical form';
+COMMENT ON TABLE expressions IS 'Every expression of the grammar in canonical form, and the builder''s own';
 COMMENT ON COLUMN expressions.id IS 'From 0, shortest first; the id that queries return';
 COMMENT ON COLUMN expressions.text IS 'Infix over x0, x1, ...: valid Python with NumPy''s names';
 COMMENT ON COLUMN expressions.hash IS 'Canonical hash: unique, and the same in every atlas';
@@ -28,7 +29,8 @@ COMMENT ON COLUMN expressions.twin_id IS 'The shortest expression with the same 
 COMMENT ON COLUMN expressions.is_constant IS 'Varies by no more than rounding noise wherever it is finite on the inputs';
 COMMENT ON COLUMN expressions.is_partly_undefined IS 'Not finite on at least one input';
 COMMENT ON COLUMN expressions.is_spiky IS 'One input holds over 90% of the variance';
-COMMENT ON COLUMN expressions.is_outlier IS 'HDBSCAN called it noise, and it joined the nearest cluster on the map';
+COMMENT ON COLUMN expressions.is_outlier IS 'HDBSCAN called it or its landmark noise, and it joined the nearest cluster on the map';
+COMMENT ON COLUMN expressions.is_own IS 'It is among the builder''s own expressions';
 
 CREATE TABLE clusters (
     id INTEGER NOT NULL,
@@ -62,15 +64,30 @@ COMMENT ON COLUMN hierarchy.correlation IS 'Mean correlation between the centres
 COMMENT ON COLUMN hierarchy.clusters IS 'Number of clusters under it';
 COMMENT ON COLUMN hierarchy.size IS 'Number of expressions under it';
 
-CREATE TABLE terms (id INTEGER NOT NULL, text VARCHAR NOT NULL, refs TINYINT NOT NULL);
+CREATE TABLE terms (id INTEGER NOT NULL, text VARCHAR NOT NULL, refs INTEGER NOT NULL);
 COMMENT ON TABLE terms IS 'The summands that expressions are made of';
-COMMENT ON COLUMN terms.id IS 'From 0, by rising number of references';
+COMMENT ON COLUMN terms.id IS 'From 0';
 COMMENT ON COLUMN terms.text IS 'Infix over x0, x1, ...';
 COMMENT ON COLUMN terms.refs IS 'Number of references to variables';
 
-CREATE TABLE library (id INTEGER NOT NULL, text VARCHAR NOT NULL, refs TINYINT NOT NULL);
+CREATE TABLE factors (id INTEGER NOT NULL, text VARCHAR NOT NULL);
+COMMENT ON TABLE factors IS 'What the grammar''s terms multiply and divide by';
+COMMENT ON COLUMN factors.id IS 'From 0, by rising number of references';
+COMMENT ON COLUMN factors.text IS 'Infix over x0, x1, ...';
+
+CREATE TABLE term_factors (
+    term_id INTEGER NOT NULL,
+    factor_id INTEGER NOT NULL,
+    in_divisor BOOLEAN NOT NULL
+);
+COMMENT ON TABLE term_factors IS 'Each occurrence of a factor in a term';
+COMMENT ON COLUMN term_factors.term_id IS 'terms.id';
+COMMENT ON COLUMN term_factors.factor_id IS 'factors.id';
+COMMENT ON COLUMN term_factors.in_divisor IS 'Whether it stands below the line';
+
+CREATE TABLE library (id INTEGER NOT NULL, text VARCHAR NOT NULL, refs INTEGER NOT NULL);
 COMMENT ON TABLE library IS 'The terms that seeds are composed from; they are not on the map';
-COMMENT ON COLUMN library.id IS 'From 0, by rising number of references; what a seed''s entries list';
+COMMENT ON COLUMN library.id IS 'From 0, with the builder''s own expressions last; what a seed''s entries list';
 COMMENT ON COLUMN library.text IS 'Infix over the slots x0, x1 and x2, each of which takes any column';
 COMMENT ON COLUMN library.refs IS 'Number of references to slots';
 

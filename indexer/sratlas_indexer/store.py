@@ -5,8 +5,9 @@ from os import PathLike
 from pathlib import Path
 
 from sratlas_core.errors import StoreError
-from sratlas_indexer.index import FOLDER, Index, read_index
-from sratlas_indexer.manifest import Manifest, checksum, read_manifest
+from sratlas_indexer import npy
+from sratlas_indexer.index import FOLDER, Index
+from sratlas_indexer.manifest import Manifest, check_files, read_manifest
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,8 @@ class Store:
 def open_store(path: str | PathLike[str]) -> Store:
     atlas = Path(path)
     manifest = read_manifest(atlas)
+    check_files(atlas, manifest, f"{FOLDER}/")
     try:
-        for file in (atlas / FOLDER).iterdir():
-            name = f"{FOLDER}/{file.name}"
-            if file.suffix == ".npy" and checksum(file) != manifest.checksums.get(name):
-                raise ValueError(f"{name} does not match its checksum")
-        return Store(manifest, read_index(atlas))
+        return Store(manifest, npy.load(atlas / FOLDER, Index))
     except (OSError, ValueError) as error:
         raise StoreError(f"the atlas at {atlas} is damaged: {error}") from None

@@ -3,18 +3,16 @@
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
 from sratlas_core.arrays import F64
 from sratlas_core.errors import InputError
-from sratlas_core.evaluate import evaluate
 from sratlas_indexer.index import Index
 from sratlas_service.ranking import ranked_columns
 from sratlas_service.requests import ClimbRequest
 from sratlas_service.results import Climbs
-from sratlas_service.scores import score
+from sratlas_service.scores import score_trees
 
 _DRAWS = 100
 """A random start is drawn again while it scores nothing, up to this often."""
@@ -41,9 +39,7 @@ class _Scores:
         new = np.unique(np.array(ids, np.int64))
         new = new[np.isnan(self.r2[new])]
         if len(new):
-            sums, used = self._index.expressions.sums.take(new).compact()
-            terms = partial(evaluate, self._index.terms.trees[used])
-            self.r2[new] = score(terms, sums, *self._data)[0].round(12)
+            self.r2[new] = score_trees(self._index.space.trees(new), *self._data).round(12)
 
 
 def climb(index: Index, request: ClimbRequest) -> Climbs:
@@ -75,7 +71,7 @@ def climb(index: Index, request: ClimbRequest) -> Climbs:
         columns=columns,
         starts=np.array([climber.start for climber in climbers], np.int32),
         ids=ends,
-        expressions=index.expressions.texts_of(ends),
+        expressions=index.space.texts_of(ends),
         r2=r2[ends],
         steps=np.array([climber.steps for climber in climbers]),
         evaluations=np.array([len(climber.seen) for climber in climbers]),
@@ -84,10 +80,8 @@ def climb(index: Index, request: ClimbRequest) -> Climbs:
 
 def _around(index: Index, at: int) -> list[int]:
     """Twins share a place on the map, and so they share their neighbours."""
-    twin, graph = int(index.expressions.twins[at]), index.neighbours
-    if twin < 0:
-        return []
-    return [twin, *graph.items[graph.offsets[twin] : graph.offsets[twin + 1]].tolist()]
+    place = index.expressions.places[at]
+    return index.links[place].tolist() if place >= 0 else []
 
 
 def _started(index: Index, request: ClimbRequest, scores: _Scores) -> list[_Climber]:

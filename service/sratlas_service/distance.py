@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from sratlas_core import limits
-from sratlas_core.arrays import F32, F64, I32, I64, U8
-from sratlas_core.jit import kernel, summing_kernel
+from sratlas_core.arrays import F32, I32, I64, U8
+from sratlas_core.jit import kernel
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Trees
-from sratlas_service.tokens import tokenise
+from sratlas_service.tokens import tokens_of
 
 _COMMON = 48
 """A token in over one tree in this many is added as a row of bytes, not from a list of trees."""
@@ -23,7 +23,7 @@ class DistanceMatrix:
     def __init__(self, trees: Trees, mode: str) -> None:
         limits.MATRIX_TREES.check(len(trees))
         self.shape = len(trees), len(trees)
-        tokens, counts = tokenise(trees, mode)
+        tokens, counts = tokens_of(trees, mode)
         sizes = np.where(trees.lengths > 0, trees.lengths, np.nan).astype(np.float32)
         self._arrays = tokens, trees.offsets, sizes, *_invert(tokens, counts, trees.offsets)
 
@@ -36,15 +36,6 @@ class DistanceMatrix:
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> F32:
         return self[:]
-
-
-def mean_distance(trees: Trees, mode: str) -> F64:
-    """Return each tree's mean distance to the other readable trees, or NaN if it is not one."""
-    tokens, counts = tokenise(trees, mode)
-    similarity = _similarities(tokens, counts, trees.offsets, np.argsort(trees.lengths))
-    others = len(trees) - len(trees.errors) - 1
-    means = np.maximum(1 - similarity / others, 0) if others > 0 else np.zeros(len(trees))
-    return np.where(trees.lengths > 0, means, np.nan)
 
 
 @kernel
@@ -94,42 +85,3 @@ def _fill(
         for other in range(count):
             both = size + sizes[other]
             shared[other] = (both - shared[other] - shared[other]) / both
-
-
-@summing_kernel
-def _similarities(tokens: I32, counts: I32, offsets: I64, by_size: I64) -> F64:
-    """Return each tree's summed similarity to the others.
-
-    A token adds 2 / (n + m) for each other tree that holds it, where n and m are the two sizes.
-    So its holders are counted by size, in runs, and one weight serves a whole run.
-    """
-    starts, slots = np.empty(len(counts), np.uint32), 0
-    for token, holding in enumerate(counts):
-        starts[token] = slots
-        slots += holding
-    ends, latest = starts.copy(), np.zeros(len(counts), np.int32)
-    run_of = np.empty(len(tokens), np.uint32)
-    sizes, holders = np.empty(slots, np.int32), np.zeros(slots, np.int32)
-    for tree in by_size:
-        size = offsets[tree + 1] - offsets[tree]
-        for node in range(np.uint64(offsets[tree]), np.uint64(offsets[tree + 1])):
-            held = np.uint32(tokens[node])
-            ends[held] += latest[held] != size  # a new run, without a branch
-            run = run_of[node] = np.uint32(ends[held] - 1)
-            latest[held] = sizes[run] = size
-            holders[run] += 1
-    weights = np.zeros(slots)
-    for shared in np.flatnonzero(counts > 1):
-        begin, end = np.uint64(starts[shared]), np.uint64(ends[shared])
-        for own in range(begin, end):
-            size, weight = sizes[own], 0.0
-            for other in range(begin, end):
-                weight += holders[other] / np.int32(size + sizes[other])
-            weights[own] = 2.0 * weight - 1.0 / size  # less the tree's match with itself
-    totals = np.zeros(len(by_size))
-    for tree in range(len(totals)):
-        total = 0.0
-        for run in run_of[offsets[tree] : offsets[tree + 1]]:
-            total += weights[run]
-        totals[tree] = total
-    return totals

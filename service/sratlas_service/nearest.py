@@ -11,10 +11,12 @@ from sratlas_core.errors import InputError
 from sratlas_core.evaluate import evaluate, valueless
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Kind, Trees
+from sratlas_indexer.cells import Cells
 from sratlas_indexer.index import Index
 from sratlas_service.columns import given_columns
 from sratlas_service.requests import NearestRequest, Population
 from sratlas_service.results import Hits
+from sratlas_service.scanning import scan
 from sratlas_service.search import search
 from sratlas_service.views import Views
 
@@ -37,7 +39,7 @@ def nearest(index: Index, views: Views, request: NearestRequest) -> Hits:
     population = request.population or Population()
     queries = population.read() if request.outputs is None else request.outputs
     limits.MATCHES.check(len(queries) * request.k)
-    cells = index.cells if stored else views.on(X[rows][:, columns])
+    view = index.cells if stored else views.on(X[rows][:, columns])
 
     # Stored phenotypes fill their undefined values with the mean, so their queries may too.
     undefined = phenotype.UNDEFINED if stored else phenotype.PARTLY_UNDEFINED
@@ -53,8 +55,10 @@ def nearest(index: Index, views: Views, request: NearestRequest) -> Hits:
         status[batch][flags & phenotype.CONSTANT > 0] = "constant"
         status[batch][flags & undefined > 0] = "undefined"
         ok = np.flatnonzero(flags & (phenotype.CONSTANT | undefined) == 0)
-        ids[start + ok], correlation[start + ok] = search(
-            cells, units[ok], request.k, request.signed
+        ids[start + ok], correlation[start + ok] = (
+            search(view, units[ok], request.k, request.signed, request.effort)
+            if isinstance(view, Cells)
+            else scan(view, units[ok], request.k, request.signed)
         )
 
     errors = _explain(queries, X.shape[1], status) if isinstance(queries, Trees) else {}
@@ -63,8 +67,8 @@ def nearest(index: Index, views: Views, request: NearestRequest) -> Hits:
         status=status,
         errors=errors,
         ids=ids,
-        expressions=expressions.texts_of(ids),
-        correlation=correlation.clip(-1, 1),
+        expressions=index.space.texts_of(ids),
+        correlation=correlation,
         clusters=np.where(found, expressions.clusters[ids], -1),
         coordinates=np.where(found[..., None], expressions.coordinates[ids], np.nan),
         rows=len(rows),
@@ -78,7 +82,8 @@ def _standardise(outputs: Array) -> tuple[F32, U8]:
 
     def work(start: int, stop: int) -> None:
         part = plain(outputs[start:stop], np.float64)
-        phenotype.standardise_rows(part, noise, units[start:stop], flags[start:stop])
+        filled = units[start:stop], flags[start:stop], np.empty(len(part))
+        phenotype.standardise(part, np.ones(len(part), bool), noise, *filled)
 
     parallel(work, len(outputs), 512)
     return units, flags

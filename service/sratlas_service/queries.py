@@ -11,8 +11,9 @@ from sratlas_indexer.store import open_store
 from sratlas_service import calls, requests
 from sratlas_service.calls import Call, Request, Result
 from sratlas_service.climbing import climb
-from sratlas_service.distance import DistanceMatrix, mean_distance
+from sratlas_service.distance import DistanceMatrix
 from sratlas_service.duplicates import duplicates
+from sratlas_service.mean_distance import mean_distance
 from sratlas_service.nearest import nearest
 from sratlas_service.ranking import rank_clusters
 from sratlas_service.results import Deletion, Distances, Hits, Info
@@ -91,8 +92,8 @@ class Queries:
             format_version=manifest.format_version,
             max_refs=manifest.settings.max_refs,
             expressions=len(index.expressions),
-            phenotypes=int((index.cells.ids >= 0).sum()),
-            terms=len(index.terms),
+            phenotypes=len(index.links),
+            terms=len(index.space.terms),
             clusters=len(index.expressions.members),
             library=len(index.library),
             inputs=index.inputs.copy(),

@@ -24,6 +24,12 @@ def _whole(name: str, value: Any, least: int = 1, most: int = MOST) -> int:
     return int(value)
 
 
+def _effort(value: Any, most: int) -> float:
+    if not (isinstance(value, Real) and 0 < float(value) <= most):
+        raise InputError(f"effort must be above 0 and at most {most:,}, not {value!r}")
+    return float(value)
+
+
 def _columns(columns: Any, x: F64 | None) -> tuple[int, ...] | None:
     if columns is None:
         return None
@@ -75,8 +81,10 @@ class NearestRequest:
     run: str = ""
     generation: int = 0
     y: F64 | None = None
+    effort: float = 1.0
 
     def __post_init__(self) -> None:
+        self.effort = _effort(self.effort, 1)
         self.x = None if self.x is None else as_rows(self.x)
         self.columns = _columns(self.columns, self.x)
         self.k, self.signed = _whole("k", self.k), bool(self.signed)
@@ -169,8 +177,7 @@ class SeedPopulationRequest(_TargetRequest):
         self.max_length = _whole("max_length", self.max_length)
         self.max_depth = None if self.max_depth is None else _whole("max_depth", self.max_depth)
         self.random_state = _whole("random_state", self.random_state, 0, 2**64 - 1)
-        if not (isinstance(self.effort, Real) and 0 < float(self.effort) <= 1000):
-            raise InputError(f"effort must be above 0 and at most 1,000, not {self.effort!r}")
+        self.effort = _effort(self.effort, 1000)
         dialect_named(self.dialect)
         if self.operators is not None:
             if isinstance(self.operators, str) or not len(self.operators):
@@ -193,7 +200,7 @@ class _DistanceRequest(_TreesRequest):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.mode == "structural" and (trees := self.population.trees):
-            ones = np.ones(len(trees.values))  # which take no room on the wire
+            ones = np.broadcast_to(1.0, trees.values.shape)  # no room, here or on the wire
             self.population = replace(self.population, trees=replace(trees, values=ones))
 
 

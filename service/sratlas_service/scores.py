@@ -1,7 +1,5 @@
 """The R² of sums of terms with a target, each sum computed as its own text would be."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from sratlas_core.arrays import F64, I32, I64, Bools, Ragged
@@ -10,9 +8,12 @@ from sratlas_core.errors import InputError
 from sratlas_core.jit import kernel, summing_kernel
 from sratlas_core.phenotype import NOISE, centre, peak, unit_scale
 from sratlas_core.threads import parallel
-from sratlas_indexer.terms import add_rows
+from sratlas_core.trees import Trees
+from sratlas_indexer.outputs import BLOCK, Products, add_up, new_memo, products_on
+from sratlas_indexer.terms import Terms
 
-_BLOCK = 256
+_ROWS, _PRODUCTS = 256, 2**24
+"""The most rows, and the most values of products, that are in memory at once."""
 _SAMPLE = 1024
 # Running moments of (value*scale - shift) over the finite rows. The shift is the first such value,
 # which keeps the variance accurate; the scale follows the peak, which keeps it from overflowing.
@@ -35,50 +36,52 @@ def sample_rows(X: F64, y: F64) -> I64:
     return thin(np.column_stack([y, X[:, :64]]), _SAMPLE)
 
 
-def score(
-    terms: Callable[[F64], F64], sums: Ragged, X: F64, y: F64, impute: bool = False
-) -> tuple[F64, Bools]:
-    """Return each sum's R², and whether it is finite on every row. `terms` evaluates the terms.
+def score(terms: Terms, sums: Ragged, X: F64, y: F64, impute: bool = False) -> tuple[F64, Bools]:
+    """Return each sum's R², and whether it is finite on every row.
 
     One that is not scores 0, unless `impute` replaces those values by its mean.
     """
-    target = unit_target(y)
-    moments = np.zeros((len(sums), 7))
-    for first in range(0, len(X), _BLOCK):
-        block = slice(first, first + _BLOCK)
-        _add_block(terms(X[block]), sums, target[block], impute, moments)
-    defined = moments[:, _COUNT] == len(X)
-    return _finish(moments) * (defined | impute), defined
+    target, moments = unit_target(y), np.zeros((len(sums), 7))
+    step = int(np.clip(_PRODUCTS // (len(terms.products) + len(terms.own) + 1), 16, _ROWS))
+    for first in range(0, len(X), step):
+        rows = slice(first, first + step)
+        _add_rows(products_on(terms, X[rows]), sums, target[rows], impute, moments)
+    r2, defined = np.empty(len(sums)), moments[:, _COUNT] == len(X)
+    parallel(lambda a, b: _finish(moments[a:b], r2[a:b]), len(sums), 2**16)
+    return r2 * (defined | impute), defined
 
 
-def _add_block(outputs: F64, sums: Ragged, target: F64, impute: bool, moments: F64) -> None:
-    usable = np.logical_or(np.isfinite(outputs).all(axis=1), impute)
+def score_trees(trees: Trees, X: F64, y: F64, impute: bool = False) -> F64:
+    return score(Terms.of(trees), Ragged.singles(len(trees)), X, y, impute)[0]
 
+
+def _add_rows(products: Products, sums: Ragged, target: F64, impute: bool, moments: F64) -> None:
     def work(start: int, stop: int) -> None:
         offsets = sums.offsets[start : stop + 1]
-        _accumulate(outputs, usable, sums.items, offsets, target, moments[start:stop])
+        _accumulate(products, sums.items, offsets, impute, target, moments[start:stop])
 
     parallel(work, len(sums), 8192)
 
 
 @kernel
 def _accumulate(
-    outputs: F64, usable: Bools, items: I32, offsets: I64, target: F64, moments: F64
+    products: Products, items: I32, offsets: I64, impute: bool, target: F64, moments: F64
 ) -> None:
-    whole, finite_target, whole_total = np.empty(len(target)), np.empty(len(target)), target.sum()
+    n, whole_total = len(target), target.sum()
+    memo, outputs, made = new_memo(n), np.empty((BLOCK, n)), np.empty(BLOCK, np.bool_)
+    finite_target = np.empty(n)
     for row in range(len(moments)):
-        wanted = True
-        for at in range(offsets[row], offsets[row + 1]):
-            wanted &= usable[items[at]]
-        if not wanted:
+        if row % BLOCK == 0:
+            add_up(products, memo, items, offsets[row : row + BLOCK + 1], impute, outputs, made)
+        if not made[row % BLOCK]:
             continue
-        add_rows(outputs, items, offsets, row, whole)
+        whole = outputs[row % BLOCK]
         largest = peak(whole)
         if np.isfinite(largest):
             _update(whole, target, whole_total, largest, moments[row])
             continue
         count = 0
-        for i in range(len(whole)):
+        for i in range(n):
             if np.isfinite(whole[i]):
                 whole[count], finite_target[count] = whole[i], target[i]
                 count += 1
@@ -113,11 +116,10 @@ def _update(values: F64, target: F64, target_total: float, largest: float, state
 
 
 @kernel
-def _finish(moments: F64) -> F64:
-    r2 = np.zeros(len(moments))
+def _finish(moments: F64, r2: F64) -> None:
     for row, (count, largest, _, total, squares, cross, target) in enumerate(moments):
+        r2[row] = 0.0
         if count:
             spread = squares - total * total / count
             if spread > count * (NOISE * largest * unit_scale(largest)) ** 2:
                 r2[row] = min(1.0, (cross - total * target / count) ** 2 / spread)
-    return r2

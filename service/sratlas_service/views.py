@@ -1,39 +1,56 @@
-"""Views: the search index rebuilt on a caller's own rows."""
+"""Views: the atlas made searchable on a caller's own rows."""
 
 import threading
 
 import numpy as np
 from cachetools import LRUCache, cached
 
-from sratlas_core.arrays import F64
+from sratlas_core.arrays import F64, batches
 from sratlas_core.errors import InputError
-from sratlas_core.phenotype import PARTLY_UNDEFINED
 from sratlas_indexer.cells import Cells, build_cells
 from sratlas_indexer.index import Index
-from sratlas_indexer.phenotypes import phenotypes_of
+from sratlas_indexer.outputs import products_on
+from sratlas_indexer.phenotypes import distinct, phenotypes_of, twins_of
+from sratlas_service.scanning import Sums, as_sums
+
+View = Cells | Sums
 
 _CACHE_BYTES = 2**30
+_INDEXED_BYTES = 2**29
+"""Phenotypes up to this size are kept and indexed."""
 
 
 class Views:
     """The views of one atlas, of which the most recently used are kept."""
 
     def __init__(self, index: Index) -> None:
-        self._index = index
+        self._space = index.space
+        self._building = threading.Lock()  # one at a time, which bounds the memory
         # A view larger than the whole cache is still kept, alone.
-        cache: LRUCache[bytes, Cells] = LRUCache(
-            _CACHE_BYTES,
-            lambda cells: min(_CACHE_BYTES, cells.units.nbytes + cells.sketches.nbytes),
-        )
+        cache: LRUCache[bytes, View] = LRUCache(_CACHE_BYTES, lambda v: min(_CACHE_BYTES, _size(v)))
         self.on = cached(cache, lambda X: X.tobytes(), condition=threading.Condition())(self._build)
 
-    def _build(self, X: F64) -> Cells:
-        """Index the distinct expressions that are finite on (rows, variables)."""
-        sums, outputs = self._index.expressions.sums, self._index.terms.evaluate(X)
-        finite = np.asarray(np.isfinite(outputs).all(axis=1))
-        ids = np.flatnonzero(sums.reduce(np.logical_and, finite))
-        phenotypes = phenotypes_of(outputs, sums.take(ids), skip=PARTLY_UNDEFINED)
-        if not len(phenotypes.distinct):
-            raise InputError("X is constant in the columns compared, so nothing correlates on it")
-        kept = phenotypes.distinct
-        return build_cells(phenotypes.units[kept], ids[kept].astype(np.int32))
+    def _build(self, X: F64) -> View:
+        """Take the distinct expressions that are finite on (rows, variables)."""
+        with self._building:
+            space, products = self._space, products_on(self._space.terms, X)
+            keys, deviations = np.empty(len(space), np.uint64), np.empty(len(space))
+            for ids in batches(len(space), 2**19):
+                found = phenotypes_of(products, space.sums(ids), impute=False, keep=False)
+                keys[ids], deviations[ids] = found.keys, found.deviations
+            kept = distinct(twins_of(keys))
+            del keys
+            if not len(kept):
+                raise InputError(
+                    "no stored expression is finite and varies on the compared columns of X; "
+                    "are they constant?"
+                )
+            if 4 * len(kept) * len(X) > _INDEXED_BYTES:
+                return as_sums(space, products, kept, deviations[kept])
+            return build_cells(phenotypes_of(products, space.sums(kept)).units, kept)
+
+
+def _size(view: View) -> int:
+    if isinstance(view, Cells):
+        return view.units.nbytes + view.sketches.nbytes
+    return view.bases.nbytes + 2 * view.weights.nbytes + 3 * view.ids.nbytes

@@ -51,7 +51,7 @@ def test_importing_loads_nothing_heavy():
 def test_build_shows_progress_and_info_describes_it(tmp_path):
     built = processes.run("build", tmp_path / "a", "--max-refs", 1, "--range", -1, 2)
     assert built.returncode == 0
-    assert "clustering" in built.stderr
+    assert "drawing the map" in built.stderr
     [info] = records("info", tmp_path / "a")
     assert (info["expressions"], info["range"]) == (8, [-1, 2])
 

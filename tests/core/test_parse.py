@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -123,3 +124,25 @@ def test_depth_meets_no_recursion_limit(text):
     trees = sratlas.parse(text)
     assert sratlas.measure(trees, "depth")[0] == 20_001
     np.testing.assert_array_equal(values(sratlas.to_text(trees)[0]), values(text))
+
+
+@given(
+    st.lists(st.text("x01.e+-*/^(), '`sin−₁", max_size=25) | oracles.texts(), max_size=5),
+    st.sampled_from(list(DIALECTS)),
+)
+def test_compiled_and_plain_parsing_agree(texts, dialect):
+    results = []
+    for quick in (False, True):
+        with mock.patch("sratlas_core.parse.worth_compiling", return_value=quick):
+            trees = sratlas.parse(texts, dialect, strict=False)
+        results.append((trees.errors, repr([trees.prefix(i) for i in range(len(trees))])))
+    assert results[0] == results[1]
+
+
+def test_a_long_batch_keeps_its_order_and_its_errors():
+    texts = [f"x0*{i} + sin(x1)" if i % 9973 else "x0 +" for i in range(60_000)]
+    trees = sratlas.parse(texts, strict=False)
+    assert list(trees.errors) == list(range(0, 60_000, 9973))
+    assert trees.values[trees.offsets[:-1][trees.lengths > 0] + 3].tolist() == [
+        i for i in range(60_000) if i % 9973
+    ]

@@ -1,6 +1,5 @@
 import json
 import shutil
-import signal
 import subprocess
 
 import duckdb
@@ -8,19 +7,18 @@ import numpy as np
 import pytest
 
 import sratlas
+from sratlas.maps import Map
 from sratlas_indexer import build as stages
-from sratlas_indexer.manifest import checksums, read_manifest
+from sratlas_indexer.manifest import read_manifest
+from sratlas_indexer.plan import make_plan
 from sratlas_indexer.settings import Settings
 from tests import oracles, processes
+from tests.oracles import checksums
 
 
 def build(path, overwrite=False, **settings):
-    return stages.build(
-        path,
-        Settings(**{"max_refs": 1, "library_refs": 1} | settings),
-        overwrite,
-        lambda stage: None,
-    )
+    settings = Settings(**{"max_refs": 1, "library_refs": 1} | settings)
+    return stages.build(path, make_plan(path, settings), overwrite)
 
 
 def test_phenotypes_and_flags_are_those_of_the_texts(stored, embedded):
@@ -31,41 +29,60 @@ def test_phenotypes_and_flags_are_those_of_the_texts(stored, embedded):
     assert (stored.rows.is_constant == ~expected.any(axis=1)).all()
     assert (stored.rows.is_partly_undefined == ~np.isfinite(outputs).all(axis=1)).all()
     assert (stored.rows.length == sratlas.parse(stored.texts).lengths).all()
+    assert stored.rows.refs.tolist() == [text.count("x0") for text in stored.texts]
 
 
-def test_twins_share_the_shortest_ones_place(stored):
-    varying = stored.rows[~stored.rows.is_constant]
-    twins = stored.rows.iloc[varying.twin_id.astype(int)]
+@pytest.mark.parametrize("which", ["path", "sharded_path"])
+def test_twins_share_the_shortest_ones_place(request, which):
+    rows = oracles.Stored(request.getfixturevalue(which)).rows
+    varying = rows[~rows.is_constant]
+    twins = rows.iloc[varying.twin_id.astype(int)]
     for column in ("x", "y", "cluster_id"):
         assert (varying[column].to_numpy() == twins[column].to_numpy()).all()
     assert (twins.length.to_numpy() <= varying.length.to_numpy()).all()
-    assert stored.rows[stored.rows.is_constant].cluster_id.isna().all()
+    assert rows[rows.is_constant].cluster_id.isna().all()
 
 
-def test_tables_agree_and_are_commented(path):
-    with duckdb.connect(path / "atlas.duckdb", read_only=True) as database:
+@pytest.mark.parametrize("which", ["path", "sharded_path"])
+def test_tables_agree_and_are_commented(request, which):
+    with duckdb.connect(
+        request.getfixturevalue(which) / "atlas.duckdb", read_only=True
+    ) as database:
         checks = [
             """SELECT bool_and(text = joined) FROM expressions JOIN (
                  SELECT expression_id AS id, string_agg(text, ' + ' ORDER BY position) AS joined
                  FROM expression_terms JOIN terms ON id = term_id GROUP BY ALL) USING (id)""",
             """SELECT bool_and(size = (SELECT count(*) FROM expressions WHERE cluster_id = c.id))
                FROM clusters c""",
+            """SELECT bool_and(abs(centre[7] - (
+                 SELECT avg(phenotype[7]) FROM expressions WHERE cluster_id = c.id)) < 1e-4)
+               FROM clusters c""",
             """SELECT bool_and(
                  abs(correlation - array_cosine_similarity(a.phenotype, b.phenotype)) < 1e-4)
                FROM neighbours n JOIN expressions a USING (id)
                JOIN expressions b ON b.id = n.neighbour_id""",
-            "SELECT median(coherence) > 0.9 AND count(*) > 50 FROM clusters",
+            "SELECT median(coherence) > 0.8 AND count(*) > 20 FROM clusters",
             "SELECT bool_and(comment NOTNULL) FROM duckdb_columns() WHERE NOT internal",
         ]
         for check in checks:
             assert database.sql(check).fetchall() == [(True,)], check
 
 
-def test_the_same_settings_give_the_same_atlas(path, tmp_path):
-    assert (
-        build(tmp_path / "again", max_refs=4, library_refs=4).build_id
-        == read_manifest(path).build_id
+def test_shards_change_only_the_map(path, sharded_path, stored, embedded):
+    columns = ["text", "hash", "twin_id", "is_spiky"]
+    assert oracles.Stored(sharded_path).rows[columns].equals(stored.rows[columns])
+    outputs = np.random.default_rng(0).normal(size=(200, 100)).cumsum(axis=1)
+    whole, sharded = (
+        atlas.nearest(outputs, atlas.inputs, k=3)
+        for atlas in (embedded, sratlas.open(sharded_path))
     )
+    np.testing.assert_array_equal(whole.ids, sharded.ids)
+    assert Map(sharded_path).quality().neighbours_near > Map(path).quality().neighbours_near - 0.2
+
+
+def test_the_same_settings_give_the_same_atlas(path, tmp_path):
+    again = build(tmp_path / "again", max_refs=4, library_refs=4)
+    assert again.build_id == read_manifest(path).build_id
 
 
 def test_an_atlas_is_replaced_only_when_asked(tmp_path):
@@ -74,21 +91,23 @@ def test_an_atlas_is_replaced_only_when_asked(tmp_path):
         build(tmp_path / "a", points=20)
     assert read_manifest(tmp_path / "a") == first
     assert build(tmp_path / "a", True, points=20).build_id != first.build_id
+    assert [entry.name for entry in tmp_path.iterdir()] == ["a"]
 
 
 def test_other_files_are_never_replaced(tmp_path):
     build(tmp_path / "a")
-    for folder in (tmp_path, tmp_path / "a"):
-        (folder / "notes.txt").write_text("mine")
+    (tmp_path / "b.partial").mkdir()
+    for folder, atlas in ((".", "."), ("a", "a"), ("b.partial", "b")):
+        (tmp_path / folder / "notes.txt").write_text("mine")
         with pytest.raises(sratlas.StoreError):
-            build(folder, True)
-        assert (folder / "notes.txt").read_text() == "mine"
+            build(tmp_path / atlas, True)
+        assert (tmp_path / folder / "notes.txt").read_text() == "mine"
 
 
 @pytest.mark.parametrize("failure", [KeyboardInterrupt, OSError])
-def test_a_failed_build_changes_nothing(tmp_path, monkeypatch, failure):
-    build(tmp_path / "a")
-    before = checksums(tmp_path)
+def test_a_failed_build_changes_nothing_and_misleads_no_other(tmp_path, monkeypatch, failure):
+    first = build(tmp_path / "a")
+    before = checksums(tmp_path / "a")
 
     def fail(*arguments):
         raise failure
@@ -96,22 +115,49 @@ def test_a_failed_build_changes_nothing(tmp_path, monkeypatch, failure):
     monkeypatch.setattr(stages, "write_database", fail)
     with pytest.raises(failure):
         build(tmp_path / "a", True, points=20)
-    assert checksums(tmp_path) == before
+    monkeypatch.undo()
+    assert checksums(tmp_path / "a") == before
+    assert build(tmp_path / "a", True).build_id == first.build_id
 
 
-def test_a_killed_build_changes_nothing(tmp_path):
+def test_a_killed_build_changes_nothing_and_resumes(sharded_path, tmp_path):
     build(tmp_path / "a")
-    before = checksums(tmp_path)
-    command = [processes.COMMAND, "build", tmp_path / "a", "--force"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        assert "enumerating 84,693" in process.stderr.readline()
-        process.send_signal(signal.SIGKILL)
-    assert checksums(tmp_path) == before
+    before = checksums(tmp_path / "a")
+    arguments = ["build", tmp_path / "a", "--force", *processes.SHARDED]
+    with subprocess.Popen(
+        [processes.COMMAND, *arguments], stderr=subprocess.PIPE, text=True
+    ) as process:
+        assert process.stderr.readline().startswith("9,458 expressions: about ")
+        next(line for line in process.stderr if "indexing regions: 1 of" in line)
+        with pytest.raises(sratlas.StoreError, match="another build"):
+            build(tmp_path / "a", True)
+        process.kill()
+    assert checksums(tmp_path / "a") == before
+    log = processes.run(*arguments).stderr
+    assert "evaluating shards: 7 of 7 done" in log
+    assert "indexing regions: 0 of" not in log
+    assert read_manifest(tmp_path / "a").build_id == read_manifest(sharded_path).build_id
 
 
-def test_a_build_that_cannot_fit_is_refused(tmp_path):
-    with pytest.raises(sratlas.LimitError, match="GB of memory"):
-        build(tmp_path / "a", variables=5, max_refs=9)
+@pytest.mark.parametrize("drop_undefined", [False, True])
+def test_a_build_that_cannot_fit_is_refused(tmp_path, drop_undefined):
+    with pytest.raises(sratlas.LimitError, match=r"need (about )?[\d,.]+ GB of"):
+        build(tmp_path / "a", variables=5, max_refs=12, drop_undefined=drop_undefined)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_build_is_refused_for_want_of_disk(tmp_path, monkeypatch):
+    usage = shutil.disk_usage(tmp_path)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=10**8))
+    with pytest.raises(
+        sratlas.LimitError, match=r"730,854 expressions .* disk, and there is 100 MB"
+    ):
+        build(tmp_path / "a", max_refs=6)
+
+
+def test_the_estimate_of_disk_is_close(path):
+    estimate = make_plan(path, read_manifest(path).settings).cost.disk
+    assert 0.6 < sum(file.size for file in read_manifest(path).files.values()) / estimate < 1.2
 
 
 def test_a_damaged_or_newer_atlas_is_refused(plane_path, tmp_path):

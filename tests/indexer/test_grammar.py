@@ -1,9 +1,12 @@
+import numpy as np
 import pytest
 
 import sratlas
 from sratlas_core.hashing import canonical_hashes
-from sratlas_indexer.canonical import canonical_forms
-from sratlas_indexer.grammar import count_expressions, enumerate_space, enumerate_terms
+from sratlas_indexer.continuity import continuous
+from sratlas_indexer.grammar import count_multisets, count_terms, enumerate_terms
+from sratlas_indexer.settings import FUNCTIONS, Settings
+from sratlas_indexer.space import Space
 from tests import oracles
 
 COUNTS = {
@@ -14,32 +17,74 @@ COUNTS = {
 TERMS = {1: [8, 64, 398, 2_240, 11_731, 58_335, 277_999], 3: [24, 462, 7_270, 103_015]}
 
 
+def space_of(settings):
+    return Space.of(enumerate_terms(settings), settings.max_refs)
+
+
 @pytest.mark.parametrize("variables", COUNTS)
 def test_counts_are_the_generating_functions(variables):
     for refs, count in enumerate(COUNTS[variables], 1):
-        assert count_expressions(variables, refs) == count
+        assert sum(count_multisets(count_terms(Settings(variables, refs)))) == count
 
 
 @pytest.mark.parametrize("variables", TERMS)
 def test_term_counts(variables):
     for refs, count in enumerate(TERMS[variables], 1):
-        assert len(enumerate_terms(variables, refs)) == count
+        assert len(enumerate_terms(Settings(variables, refs))) == count
 
 
 def test_terms_texts_are_those_of_their_trees():
-    terms = enumerate_terms(3, 3)
-    assert terms.texts == sratlas.to_text(terms.trees)
+    terms = enumerate_terms(Settings(2, 3, powers=(2, -0.5)))
+    assert terms.texts() == sratlas.to_text(terms.trees(np.arange(len(terms))))
 
 
-@pytest.mark.parametrize(("variables", "refs"), [(1, 5), (2, 4), (3, 3)])
+@pytest.mark.parametrize(("variables", "refs"), [(1, 6), (2, 4), (3, 3)])
 def test_every_expression_has_its_own_hash(variables, refs):
-    forms = canonical_forms(enumerate_space(variables, refs))
-    assert len(forms.texts) == len(set(forms.hashes.tolist())) == COUNTS[variables][refs - 1]
+    space = space_of(Settings(variables, refs))
+    assert len(np.unique(space.hashes(space.sums(np.arange(len(space)))))) == len(space)
+    assert len(space) == COUNTS[variables][refs - 1]
 
 
-@pytest.mark.parametrize(("variables", "refs"), [(1, 4), (2, 3)])
-def test_the_expressions_are_those_of_a_naive_derivation(variables, refs):
-    derived = canonical_hashes(sratlas.parse(oracles.grammar(variables, refs)))
-    forms = canonical_forms(enumerate_space(variables, refs))
-    assert sorted(derived.tolist()) == sorted(forms.hashes.tolist())
-    assert (canonical_hashes(sratlas.parse(forms.texts)) == forms.hashes).all()
+@pytest.mark.parametrize(
+    "settings",
+    [
+        Settings(1, 4),
+        Settings(2, 3),
+        Settings(1, 3, functions=FUNCTIONS, powers=(3, -0.5)),
+        Settings(2, 5, functions=()),
+    ],
+)
+def test_the_expressions_are_those_of_a_naive_derivation(settings):
+    derived = canonical_hashes(sratlas.parse(oracles.grammar(settings)))
+    space = space_of(settings)
+    sums = space.sums(np.arange(len(space)))
+    assert len(space) == sum(count_multisets(count_terms(settings)))
+    assert sorted(derived.tolist()) == sorted(space.hashes(sums).tolist())
+    trees = sratlas.parse(space.texts(sums))
+    assert (canonical_hashes(trees) == space.hashes(sums)).all()
+    assert (np.diff(trees.lengths) >= 0).all()
+
+
+@pytest.mark.parametrize("box", [(-5, 5), (0, 4), (0.3, 2.5)])
+def test_terms_are_kept_just_if_a_fine_grid_shows_no_break(box):
+    terms = enumerate_terms(Settings(1, 2, functions=FUNCTIONS, powers=(2, -1)))
+    X = np.linspace(*box, 4001)[:, None]
+
+    def smooth(text):
+        """A divisor has a zero where it changes sign, or dips to nothing between larger values."""
+        for divisor in oracles.divisors(text):
+            values = oracles.numpy_values(divisor, X)
+            if len(set(np.sign(values))) > 1 or np.abs(values).min() < 1e-5 * min(
+                1, abs(values).max()
+            ):
+                return False
+            if not np.isfinite(values).all():
+                return False
+        return bool(np.isfinite(oracles.numpy_values(text, X)).all())
+
+    expected = np.array([smooth(text) for text in terms.texts()])
+    proven = continuous(terms, np.array([box], float))
+    assert 0.1 < expected.mean() < 0.95
+    assert (proven == expected).mean() > 0.995
+    kept = sratlas.evaluate(terms.trees(np.flatnonzero(proven)), X)
+    assert np.isfinite(kept).all()

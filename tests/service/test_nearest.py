@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import sratlas
+from sratlas_service import views
 from tests import oracles
 
 KEIJZER = "x0**3*exp(-x0)*cos(x0)*sin(x0)*(sin(x0)**2*cos(x0) - 1)"
@@ -115,3 +116,33 @@ def test_no_queries_give_no_hits(atlas):
 def test_bad_requests_name_their_cause(atlas, arguments, cause):
     with pytest.raises(sratlas.InputError, match=cause):
         atlas.nearest(*arguments)
+
+
+@pytest.mark.parametrize("signed", [False, True])
+@pytest.mark.parametrize("span", [(0, 10), (1, 3), (100, 101)])
+def test_a_view_too_large_to_index_gives_the_same_matches(
+    path, embedded, monkeypatch, span, signed
+):
+    X = np.linspace(*span, 77)[:, None]
+    indexed = embedded.nearest(QUERIES, X, k=3, signed=signed)
+    monkeypatch.setattr(views, "_INDEXED_BYTES", 0)
+    scanned = sratlas.open(path).nearest(QUERIES, X, k=3, signed=signed)
+    np.testing.assert_allclose(abs(scanned.correlation), abs(indexed.correlation), atol=5e-6)
+    ok = scanned.status == "ok"
+    ours, theirs = (
+        oracles.units(sratlas.evaluate(t, X)[ok])
+        for t in (QUERIES, np.where(ok, scanned.expressions[:, 0], "1"))
+    )
+    np.testing.assert_allclose((ours * theirs).sum(axis=1), scanned.correlation[ok, 0], atol=5e-6)
+
+
+def test_less_effort_gives_true_correlations_and_mostly_the_nearest(atlas, stored):
+    exact, quick, hasty = (atlas.nearest(QUERIES, effort=effort) for effort in (1, 0.8, 0.01))
+    ok = exact.status == "ok"
+    assert (hasty.ids == exact.ids)[ok].mean() < 0.95 < (quick.ids == exact.ids)[ok].mean()
+    r = correlations(stored, QUERIES, atlas.inputs, False)[ok]
+    np.testing.assert_allclose(
+        hasty.correlation[ok], np.take_along_axis(r, hasty.ids[ok], 1), atol=1e-5
+    )
+    with pytest.raises(sratlas.InputError, match="effort"):
+        atlas.nearest(QUERIES, effort=2)

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import sratlas
-from sratlas_indexer.manifest import checksums
 from tests import processes
+from tests.oracles import checksums
 
 GENERATIONS = [
     ["x0", "sin(x0)", "2*sin(x0)", "1", "x0 +"],

@@ -8,6 +8,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import sratlas
+from sratlas_core import intervals
 from sratlas_core.trees import Trees
 from sratlas_service.requests import SeedPopulationRequest
 from sratlas_service.seeding import elementary, forms, tape
@@ -80,12 +81,12 @@ def test_a_model_that_passes_the_intervals_is_regular_on_a_fine_grid(model):
     for _, form in model.walk():
         outputs = values_of(form, grid)
         assert np.isfinite(outputs).all()
-        assert form.function != forms.INV or len(set(np.sign(outputs))) == 1
+        assert form.function != intervals.INV or len(set(np.sign(outputs))) == 1
 
 
 @pytest.mark.parametrize(("bias", "defined"), [(1.05, True), (0.95, False)])
 def test_intervals_are_halved_until_they_decide(bias, defined):
-    divisor = Form(forms.INV, bias, [Term(1.0, (0, 0)), Term(-2.0, (0,))])
+    divisor = Form(intervals.INV, bias, [Term(1.0, (0, 0)), Term(-2.0, (0,))])
     assert defined_throughout(*layout_of(Form(0, 0.0, [Term(1.0, (divisor,))])), BOX) == defined
 
 
@@ -112,7 +113,10 @@ def test_fitting_recovers_inner_constants():
     sample = prepare(
         X, 3 * np.sin(2.5 * X[:, 0] + 0.4) / (1 + X[:, 1]), np.random.default_rng(0)
     ).whole
-    factors = Form(forms.SIN, 0.1, [Term(2.0, (0,))]), Form(forms.INV, 3.0, [Term(1.1, (1,))])
+    factors = (
+        Form(intervals.SIN, 0.1, [Term(2.0, (0,))]),
+        Form(intervals.INV, 3.0, [Term(1.1, (1,))]),
+    )
     [fitted] = fit([forms.model(0.0, [Term(1.0, factors)])], sample, 50)
     assert fitted.exact
     np.testing.assert_allclose(fitted.values[:2], [0.4, 2.5])

@@ -91,6 +91,7 @@ class Atlas:
         k: int = 1,
         signed: bool = False,
         *,
+        effort: float = 1.0,
         run: str | None = None,
         generation: int = 0,
         y: ArrayLike | None = None,
@@ -102,6 +103,7 @@ class Atlas:
 
         They are compared on the rows of X, or else on `inputs`. `columns` says which of X's feed
         the atlas's variables. The largest |r| is nearest, or with `signed` the largest r.
+        The search is exact. With an `effort` under 1 it is quicker, and may miss the best.
 
         With `run`, the matches are recorded as that run's `generation`. Its first call needs y.
         """
@@ -119,6 +121,7 @@ class Atlas:
             "" if run is None else run,
             generation,
             cast(F64, y),
+            effort,
         )
         return self._call(calls.NEAREST, request, timeout)
 
@@ -292,7 +295,7 @@ def open(path: str | PathLike[str], runs: str | PathLike[str] | None = None) -> 
 
 
 def connect(address: str = "127.0.0.1:50051", timeout: float = 300.0, wait: float = 10.0) -> Atlas:
-    """Connect to a server.
+    """Connect to a server, or to several with commas between, which then take the calls in turn.
 
     `timeout` is each call's default deadline. A server that is starting or restarting is waited
     for, up to `wait` seconds.

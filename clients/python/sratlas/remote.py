@@ -1,6 +1,7 @@
 """Putting calls to a server."""
 
 import os
+import socket
 import time
 from typing import Any
 
@@ -16,6 +17,7 @@ _OPTIONS = [
     ("grpc.max_reconnect_backoff_ms", 250),
     ("grpc.use_local_subchannel_pool", 1),
     ("grpc.max_receive_message_length", 2**26),
+    ("grpc.lb_policy_name", "round_robin"),
     ("SingleThreadedUnaryStream", 1),
 ]
 _ERRORS = {code: error for error, code in wire.STATUS_CODES.items()}
@@ -72,5 +74,20 @@ class Remote:
     def _channel(self) -> grpc.Channel:
         """A channel does not survive a fork, so each process has its own."""
         if os.getpid() not in self._channels:
-            self._channels[os.getpid()] = grpc.insecure_channel(self._address, _OPTIONS)
+            self._channels[os.getpid()] = grpc.insecure_channel(_target(self._address), _OPTIONS)
         return self._channels[os.getpid()]
+
+
+def _target(address: str) -> str:
+    """gRPC takes a list of servers only as numeric addresses."""
+    if "," not in address:
+        return address
+    servers = [server.strip().rpartition(":") for server in address.split(",")]
+    if all(host.startswith("[") for host, _, _ in servers):
+        return "ipv6:" + ",".join(map("".join, servers))
+    try:
+        return "ipv4:" + ",".join(
+            f"{socket.gethostbyname(host)}:{port}" for host, _, port in servers
+        )
+    except (OSError, UnicodeError) as error:
+        raise UnavailableError(f"cannot look up the hosts in {address}: {error}") from None

@@ -380,6 +380,7 @@ class NearestRequest(_message.Message):
     RUN_FIELD_NUMBER: _builtins.int
     GENERATION_FIELD_NUMBER: _builtins.int
     Y_FIELD_NUMBER: _builtins.int
+    EFFORT_FIELD_NUMBER: _builtins.int
     k: _builtins.int
     """Matches per individual. 0: one."""
     signed: _builtins.bool
@@ -392,6 +393,8 @@ class NearestRequest(_message.Message):
     """A run has one call for each generation. Repeating it changes nothing; another call with the
     same number is refused.
     """
+    effort: _builtins.float
+    """Under 1, the search skips what is unlikely to match, and may miss the best. 0: one, exact."""
     @_builtins.property
     def population(self) -> Global___Population:
         """The individuals. Unset: they are given as `outputs`."""
@@ -424,10 +427,11 @@ class NearestRequest(_message.Message):
         run: _builtins.str = ...,
         generation: _builtins.int = ...,
         y: Global___Array | None = ...,
+        effort: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["outputs", b"outputs", "population", b"population", "x", b"x", "y", b"y"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "generation", b"generation", "k", b"k", "outputs", b"outputs", "population", b"population", "run", b"run", "signed", b"signed", "x", b"x", "y", b"y"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "effort", b"effort", "generation", b"generation", "k", b"k", "outputs", b"outputs", "population", b"population", "run", b"run", "signed", b"signed", "x", b"x", "y", b"y"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -10,7 +10,7 @@ from sratlas_indexer.clusters import cluster
 from sratlas_indexer.embedding import embed
 from sratlas_indexer.graph import NEIGHBOURS, Graph
 from sratlas_indexer.index import Index
-from sratlas_indexer.phenotypes import phenotypes_of
+from sratlas_indexer.phenotypes import Source
 from sratlas_service.analysis.quality import ClusterQuality, cluster_quality
 from sratlas_service.distance import DistanceMatrix
 
@@ -41,8 +41,7 @@ def genotypic_map(index: Index, r2: F64, threshold: float, seed: int) -> Genotyp
             f"{r2.max():.3g}; a map needs {_FEWEST}, so lower the threshold"
         )
     ids = np.sort(random.permutation(eligible)[:_MOST])
-    sums = expressions.sums.take(ids)
-    distances = DistanceMatrix(index.terms.trees.join("add", sums), "structural")[:]
+    distances = DistanceMatrix(index.space.trees(ids), "structural")[:]
     # Many distances are equal; chance breaks the ties, so that low ids do not become hubs.
     shaken = distances + random.random(distances.shape, np.float32) * np.float32(1e-4)
     np.fill_diagonal(shaken, -1)
@@ -52,7 +51,7 @@ def genotypic_map(index: Index, r2: F64, threshold: float, seed: int) -> Genotyp
     coordinates = embed(landmarks, graph, seed)
     labels = cluster(coordinates).labels
 
-    units = phenotypes_of(index.terms.evaluate(index.inputs), sums).units
+    units = Source(index.space, index.inputs).units(ids)
     unlike = np.sqrt(np.maximum(2 - 2 * units @ units.T, 0))
     np.fill_diagonal(unlike, 0)
     own = cluster_quality(labels, distances, coordinates, r2[ids])

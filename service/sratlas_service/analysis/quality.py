@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sratlas_core.arrays import F32, F64, I32
+from sratlas_core.arrays import F32, F64, I32, batches
 from sratlas_indexer.graph import NEIGHBOURS
 from sratlas_indexer.index import Index
 
@@ -38,25 +38,33 @@ class ClusterQuality:
 
 
 def map_quality(index: Index) -> MapQuality:
+    rows = np.flatnonzero(index.cells.ids >= 0)
+    rows = rows[np.argsort(index.cells.ids[rows])]
+    ids, placed = index.cells.ids[rows], index.expressions
+    return layout_quality(index.cells.units[rows], placed.coordinates[ids], placed.clusters[ids])
+
+
+def layout_quality(units: F32, coordinates: F32, clusters: I32) -> MapQuality:
     """Neighbours are found exactly, for a fixed sample of up to 2,000 phenotypes."""
+    from scipy.sparse import csr_array
     from sklearn.neighbors import NearestNeighbors
 
-    ids, units = index.cells.ids[index.cells.ids >= 0], index.cells.units[index.cells.ids >= 0]
-    sample = np.random.default_rng(0).permutation(len(ids))[:_SAMPLE]
+    sample = np.random.default_rng(0).permutation(len(units))[:_SAMPLE]
 
     def nearest(points: F32, count: int) -> I32:
-        count = min(count, len(ids) - 1)
+        count = min(count, len(units) - 1)
         found = NearestNeighbors().fit(points).kneighbors(points[sample], count + 1, False)
         itself = np.argsort(found == sample[:, None], axis=1, stable=True)  # it goes last
         return np.take_along_axis(found, itself[:, :count], 1)
 
-    true, mapped = nearest(units, NEIGHBOURS), nearest(index.expressions.coordinates[ids], _AREA)
+    true, mapped = nearest(units, NEIGHBOURS), nearest(coordinates, _AREA)
     shared = true[:, :, None] == mapped[:, None, :]
-    clusters = index.expressions.clusters[ids]
-    centres = np.zeros((clusters.max() + 1, units.shape[1]), np.float32)
-    np.add.at(centres, clusters, units)
+    centres = (
+        csr_array((np.ones(len(units), np.float32), (clusters, np.arange(len(units))))) @ units
+    )
     centres /= np.linalg.norm(centres, axis=1, keepdims=True)
-    r = np.einsum("ij,ij->i", units, centres[clusters])
+    parts = batches(len(units), 2**16)
+    r = np.concatenate([np.vecdot(units[rows], centres[clusters[rows]]) for rows in parts])
     kept, near = shared[:, :, :NEIGHBOURS].sum() / true.size, shared.sum() / true.size
     return MapQuality(*map(float, (kept, near, r.mean(), np.quantile(r, 0.1))))
 

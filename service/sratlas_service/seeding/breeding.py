@@ -9,9 +9,10 @@ from itertools import islice
 
 import numpy as np
 
+from sratlas_core.intervals import FUNCTIONS, PLAIN
 from sratlas_service.seeding.dictionary import Dictionary
 from sratlas_service.seeding.fitting import EXACT, Fit, fit
-from sratlas_service.seeding.forms import FUNCTIONS, PLAIN, Form, model
+from sratlas_service.seeding.forms import Form, model
 from sratlas_service.seeding.moves import Move, Moves
 from sratlas_service.seeding.rules import Rules
 from sratlas_service.seeding.sample import Sample
@@ -100,6 +101,11 @@ class Breeder:
             forms += _made(source.sample(options, min(count, len(options))))
         self._add(forms, True, brood)
         return brood
+
+    def adopt(self, forms: Sequence[Form]) -> list[Candidate]:
+        """Fit and rate models that have no parent."""
+        self._add(forms, False, brood := Brood())
+        return brood.children
 
     def _survey(
         self, form: Form, dictionary: Dictionary, source: random.Random, room: int, brood: Brood

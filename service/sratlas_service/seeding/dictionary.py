@@ -1,16 +1,16 @@
 """Drawing library terms and placing them on the caller's columns."""
 
 from dataclasses import dataclass, field
-from functools import reduce
 
 import numpy as np
 
 from sratlas_core.arrays import F32, F64, I64, Array, Bools, plain
 from sratlas_core.evaluate import evaluate
+from sratlas_core.intervals import INV, PLAIN
 from sratlas_core.jit import summing_kernel
-from sratlas_core.trees import Kind, Symbol, Trees, fold, variable
+from sratlas_core.trees import Kind, Trees, variable
 from sratlas_indexer.library import SLOTS, Library
-from sratlas_service.seeding.forms import FUNCTIONS, INV, PLAIN, Term, apply, times
+from sratlas_service.seeding.forms import Term, apply, folded, times
 from sratlas_service.seeding.rules import Rules
 from sratlas_service.seeding.sample import Sample
 
@@ -51,19 +51,9 @@ class Dictionary:
         entry, slots = int(self.entries[which]), []
         for column, scale, shift in self.affine[self.views[which]].tolist():
             slots.append(apply(PLAIN, shift, [Term(scale, (int(column),))]))
-
-        def visit(symbol: Symbol, value: float, children: list[Term]) -> Term:
-            if not children:
-                return slots[symbol.column] if symbol.kind == Kind.VARIABLE else Term(value)
-            if symbol.name == "mul":
-                return reduce(times, children)
-            return apply(
-                PLAIN if symbol.name == "add" else FUNCTIONS.index(symbol.name), 0.0, children
-            )
-
         above, below = self.library.halves(entry)
-        divisor = apply(INV, float(self.lifts[which]), [fold(below, visit)])
-        return times(Term(1.0, (), (entry,)), times(fold(above, visit), divisor))
+        divisor = apply(INV, float(self.lifts[which]), [folded(below, slots)])
+        return times(Term(1.0, (), (entry,)), times(folded(above, slots), divisor))
 
 
 class Supply:
@@ -105,7 +95,7 @@ class Supply:
         units, moments = np.empty(above.shape, np.float32), np.empty((len(entries), 4))
         _standardise(above, below, lifts, entries == 0, units, moments)
         shifts = ((affine[views, 2] != 0) & library.uses[entries]).sum(axis=1)
-        lengths = library.lengths[entries] + 2 * (
+        lengths = library.terms.lengths[entries] + 2 * (
             shifts + (lifts > 0) + self._leaf * library.extras[entries].astype(int)
         )
         good = np.flatnonzero(moments[:, 1] > 0)

@@ -7,10 +7,11 @@ import numpy as np
 
 from sratlas_core.arrays import F64
 from sratlas_core.evaluate import evaluate
+from sratlas_core.intervals import PLAIN
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Kind, Node, Trees, variable
 from sratlas_service.seeding.fitting import Fit, refit
-from sratlas_service.seeding.forms import PLAIN, Form
+from sratlas_service.seeding.forms import Form
 from sratlas_service.seeding.rules import Rules
 from sratlas_service.seeding.sample import Table
 from sratlas_service.seeding.writing import Writer

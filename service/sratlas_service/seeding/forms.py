@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
+from sratlas_core.intervals import EXP, FUNCTIONS, INV, LOG, PLAIN, SQRT, SQUARE
 from sratlas_core.operators import OPERATORS
+from sratlas_core.trees import Kind, Node, Symbol, fold
 
-FUNCTIONS = ("", "inv", "square", "exp", "log", "sin", "sqrt", "tanh")
-PLAIN, INV, SQUARE, EXP, LOG, SIN, SQRT, TANH = range(len(FUNCTIONS))
+FOLDED = frozenset({"add", "mul", "pow", *FUNCTIONS[1:]})
 CHILD = -1
 
 Path = tuple[tuple[int, int], ...]
@@ -132,6 +134,30 @@ def times(a: Term, b: Term) -> Term:
             factors.append(new)
     factors.sort(key=_order)
     return Term(a.coefficient * b.coefficient, tuple(factors), a.entries + b.entries)
+
+
+def folded(prefix: Sequence[Node], leaves: Sequence[Term]) -> Term:
+    """Return a tree over the `FOLDED` operators, with `leaves` in place of its variables."""
+
+    def visit(symbol: Symbol, value: float, children: list[Term]) -> Term:
+        if not children:
+            return leaves[symbol.column] if symbol.kind == Kind.VARIABLE else Term(value)
+        if symbol.name in ("mul", "pow"):
+            return reduce(times if symbol.name == "mul" else _power, children)
+        return apply(PLAIN if symbol.name == "add" else FUNCTIONS.index(symbol.name), 0.0, children)
+
+    return fold(prefix, visit)
+
+
+def _power(base: Term, exponent: Term) -> Term:
+    power = math.nan if exponent.factors else abs(exponent.coefficient)
+    if power == 0.5:
+        result = apply(SQRT, 0.0, [base])
+    elif power in range(1, 9):
+        result = reduce(times, [base] * int(power))
+    else:
+        return apply(EXP, 0.0, [times(exponent, apply(LOG, 0.0, [base]))])
+    return result if exponent.coefficient > 0 else apply(INV, 0.0, [result])
 
 
 def _order(factor: int | Form) -> tuple[int, int]:

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from sratlas_core.arrays import F64
+from sratlas_core.intervals import EXP, INV, LOG, SQRT, image, square
 from sratlas_core.jit import kernel
 from sratlas_service.seeding.elementary import LARGEST_EXPONENT
-from sratlas_service.seeding.forms import EXP, INV, LOG, SIN, SQRT, SQUARE, TANH
 from sratlas_service.seeding.tape import Layout
 
 _BOXES = 200
@@ -71,7 +71,7 @@ def _first_in_doubt(layout: Layout, values: F64, box: F64, ranges: F64) -> int:
                 a, b = box[factor] if factor >= 0 else ranges[-1 - factor]
                 at += 1
                 if at < starts[slot + 1] and factors[at] == factor:
-                    (a, b), at = _square(a, b), at + 1
+                    (a, b), at = square(a, b), at + 1
                 ends = least * a, least * b, most * a, most * b
                 least, most = min(ends), max(ends)
             low, high = low + least, high + most
@@ -84,31 +84,5 @@ def _first_in_doubt(layout: Layout, values: F64, box: F64, ranges: F64) -> int:
             or (function == EXP and high > LARGEST_EXPONENT)
         ):
             return form
-        ranges[form, 0], ranges[form, 1] = _image(function, low, high)
+        ranges[form, 0], ranges[form, 1] = image(function, low, high)
     return _CLEAR
-
-
-@kernel
-def _square(low: float, high: float) -> tuple[float, float]:
-    return 0.0 if low < 0 < high else min(low * low, high * high), max(low * low, high * high)
-
-
-@kernel
-def _image(function: int, low: float, high: float) -> tuple[float, float]:
-    if function == INV:
-        return 1 / high, 1 / low
-    if function == SQUARE:
-        return _square(low, high)
-    if function == EXP:
-        return math.exp(low), math.exp(high)
-    if function == LOG:
-        return math.log(low), math.log(high)
-    if function == SQRT:
-        return math.sqrt(low), math.sqrt(high)
-    if function == TANH:
-        return math.tanh(low), math.tanh(high)
-    if function == SIN:
-        a, b, first, last = math.sin(low), math.sin(high), low / math.tau, high / math.tau
-        trough, crest = np.ceil(first + 0.25) <= last + 0.25, np.ceil(first - 0.25) <= last - 0.25
-        return -1.0 if trough else min(a, b), 1.0 if crest else max(a, b)
-    return low, high

@@ -6,23 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from sratlas_core.intervals import EXP, INV, LOG, PLAIN, SIN, SQRT, SQUARE, TANH
 from sratlas_service.seeding.dictionary import Dictionary
-from sratlas_service.seeding.forms import (
-    EXP,
-    INV,
-    LOG,
-    PLAIN,
-    SIN,
-    SQRT,
-    SQUARE,
-    TANH,
-    Form,
-    Path,
-    Term,
-    apply,
-    model,
-    times,
-)
+from sratlas_service.seeding.forms import Form, Path, Term, apply, model, times
 from sratlas_service.seeding.screening import Survey
 
 Move = Callable[[], Form]

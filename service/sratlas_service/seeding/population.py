@@ -17,6 +17,7 @@ from sratlas_service.seeding.dictionary import Supply
 from sratlas_service.seeding.finishing import Finished, Finisher
 from sratlas_service.seeding.fitting import Fit, fit
 from sratlas_service.seeding.forms import model
+from sratlas_service.seeding.own import own_models
 from sratlas_service.seeding.rules import Rules
 from sratlas_service.seeding.sample import Table, prepare
 from sratlas_service.seeding.search import Search
@@ -37,7 +38,7 @@ def seed_population(library: Library, request: SeedPopulationRequest) -> Seeds:
     table = prepare(request.x, request.y, random)
     supply, breeder = Supply(library, rules, table.searched), Breeder(table.searched, rules)
     search = Search(supply, breeder, random)
-    search.run(request.effort)
+    search.run(request.effort, own_models(library, request.x, request.y, table, breeder.longest))
 
     candidates = selection.by_turns([c for c in search.ranked if c.length <= rules.max_length])
     finisher = Finisher(request.x, request.y, table, rules)

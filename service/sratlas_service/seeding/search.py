@@ -31,7 +31,8 @@ class Search:
         self.ranked: list[Candidate] = []
         """The models so far, by merit."""
 
-    def run(self, effort: float) -> None:
+    def run(self, effort: float, given: Sequence[Form]) -> None:
+        """The `given` models join the first round's."""
         rows, work, settled = len(self._breeder.sample.y), 0.0, 0
         while work < effort * _WORK and settled < _PATIENCE:
             before = self.ranked[0].merit if self.ranked else math.inf
@@ -39,6 +40,8 @@ class Search:
             dictionary = self._supply.draw(size, self._relevance(), self._random)
             broods = self._breed(self._parents() if self.ranked else [None], dictionary)
             self._keep(child for brood in broods for child in brood.children)
+            if given and not work:
+                self._keep(self._breeder.adopt(given))
             work += 15 * size * (rows + 100) + sum(brood.work for brood in broods)
             if not self.ranked:
                 return

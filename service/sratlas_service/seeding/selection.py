@@ -7,12 +7,13 @@ from itertools import chain
 import numpy as np
 
 from sratlas_core.arrays import Bools
+from sratlas_core.intervals import FUNCTIONS, PLAIN
 from sratlas_core.trees import Symbol, Trees, operator, variable
 from sratlas_service.distance import DistanceMatrix
 from sratlas_service.seeding.breeding import Candidate, badness
 from sratlas_service.seeding.finishing import Finished
 from sratlas_service.seeding.fitting import Fit, predict
-from sratlas_service.seeding.forms import FUNCTIONS, PLAIN, Form
+from sratlas_service.seeding.forms import Form
 from sratlas_service.seeding.sample import Table
 
 _FIT = 0.5

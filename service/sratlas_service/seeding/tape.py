@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sratlas_core.arrays import F64, I32, I64
+from sratlas_core.intervals import EXP, INV, LOG, SIN, SQRT, SQUARE, TANH
 from sratlas_core.jit import kernel, summing_kernel
 from sratlas_service.seeding import elementary
-from sratlas_service.seeding.forms import CHILD, EXP, INV, LOG, SIN, SQRT, SQUARE, TANH
+from sratlas_service.seeding.forms import CHILD
 
 
 class Layout(NamedTuple):

@@ -5,8 +5,9 @@ import math
 from collections.abc import Sequence
 from itertools import count
 
+from sratlas_core.intervals import EXP, FUNCTIONS, INV, PLAIN, SIN, SQUARE, TANH
 from sratlas_core.trees import CONSTANT, Node, operator, variable
-from sratlas_service.seeding.forms import EXP, FUNCTIONS, INV, PLAIN, SIN, SQUARE, TANH, Form, Term
+from sratlas_service.seeding.forms import Form, Term
 from sratlas_service.seeding.rules import Rules
 
 _Tree = tuple[int, list[Node]]

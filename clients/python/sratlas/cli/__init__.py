@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import click
 
-from sratlas.cli import maps, population, queries, runs, store
+from sratlas.cli import build, maps, population, queries, runs, sql, store
 from sratlas_core.errors import (
     DeadlineError,
     InputError,
@@ -27,7 +27,7 @@ def sratlas() -> None:
     """
 
 
-for module in (store, queries, population, maps, runs):
+for module in (build, store, sql, queries, population, maps, runs):
     for command in module.COMMANDS:
         sratlas.add_command(command)
 

@@ -6,41 +6,29 @@ from typing import Any, TextIO
 import click
 
 from sratlas.cli import options
+from sratlas.cli.lines import FILE, Lines
 from sratlas.cli.output import Expression, emit
-from sratlas_core.errors import InputError
 from sratlas_service import calls
 from sratlas_service.calls import Call, Result
 from sratlas_service.requests import Population
 
 
-class _Lines:
-    """One expression a line. Blank lines and those that start with # are skipped."""
-
+class _Lines(Lines):
     def __init__(self, file: TextIO, dialect: str, variables: list[str] | None) -> None:
-        try:
-            lines = [line.strip() for line in file]
-        except UnicodeDecodeError:
-            raise InputError(f"{file.name} is not UTF-8 text; save it as UTF-8") from None
-        self.numbers = [n for n, line in enumerate(lines, 1) if line and line[0] != "#"]
-        self.texts = [lines[number - 1] for number in self.numbers]
-        if not self.texts:
-            raise InputError(f"{file.name} holds no expressions")
+        super().__init__(file)
         self.population = Population(None, self.texts, dialect, variables)
 
     def ask(self, call: Call[Any, Result], *settings: Any) -> Result:
         from sratlas_service.queries import TREE_QUERIES
 
         result = TREE_QUERIES[call](call.request(self.population, *settings))
-        for tree, cause in result.errors.items():
-            click.echo(f"line {self.numbers[tree]}: {cause}", err=True)
-        if len(result.errors) == len(self.texts):
-            raise InputError(f"no line is an expression in the {self.population.dialect} dialect")
+        self.report(result.errors, self.population.dialect)
         return result  # type: ignore[no-any-return]
 
 
 def _on_lines(mode: str) -> Callable[[Callable[..., None]], click.Command]:
     def decorate(function: Callable[..., None]) -> click.Command:
-        file = click.argument("file", type=click.File(encoding="utf-8-sig"))
+        file = click.argument("file", type=FILE)
         for option in (
             options.format,
             options.variables,

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TextIO
 
 import click
 import numpy as np
 
 from sratlas.arguments import misleading
-from sratlas.cli import options
+from sratlas.cli import lines, options
 from sratlas.cli.output import Expression, emit, emit_columns
 from sratlas.cli.tables import read_table
 from sratlas_core.dialects import DIALECTS
@@ -27,25 +28,31 @@ def _on_a_target(function: Callable[..., None]) -> click.Command:
 
 @click.command(context_settings={"ignore_unknown_options": True})  # "-x0" is an expression
 @click.argument("atlas")
-@click.argument("expressions", nargs=-1, required=True)
+@click.argument("expressions", nargs=-1)
+@click.option("--file", type=lines.FILE, help="Read the expressions from here, one a line.")
 @click.option("--data", type=options.FILE, help="Compare on this table's rows.")
 @click.option("--target", metavar="COLUMN", help="A column of the table that is not an input.")
 @options.ignore
 @options.columns
 @options.variables
 @click.option("-k", "--k", default=1, help="Matches for each expression.")
+@click.option("--effort", default=1.0, help="Under 1 it is quicker, and may miss the nearest.")
 @click.option("--signed", is_flag=True, help="Take the largest r, not the largest |r|.")
 @options.dialect
 @options.format
 def nearest(
-    atlas: str, expressions: tuple[str, ...], data: Path | None, target: str | None,
-    ignore: tuple[str, ...], columns: list[str] | None, variables: list[str] | None,
-    k: int, signed: bool, dialect: str, format: str,
+    atlas: str, expressions: Sequence[str], file: TextIO | None, data: Path | None,
+    target: str | None, ignore: tuple[str, ...], columns: list[str] | None,
+    variables: list[str] | None, k: int, effort: float, signed: bool, dialect: str, format: str,
 ) -> None:  # fmt: skip
     """Find the stored expressions that behave most like EXPRESSIONS."""
     for text in expressions:
         if text.startswith("--") and text[2:3].isalpha():
             raise click.NoSuchOption(text)
+    if bool(file) == bool(expressions):
+        raise InputError("give either expressions or --file")
+    listed = lines.Lines(file) if file else None
+    expressions = listed.texts if listed else expressions
     if not data and (columns or target or ignore):
         raise InputError("--columns, --target and --ignore name a table's columns; give --data")
     table = read_table(data, target, ignore) if data else None
@@ -61,20 +68,27 @@ def nearest(
                     f"the atlas has {wanted} variable(s); say with --columns which of "
                     f"{', '.join(table.names)} to compare on"
                 )
-        hits = opened.nearest(trees, table.X if table else None, chosen, k, signed)
+        hits = opened.nearest(trees, table.X if table else None, chosen, k, signed, effort=effort)
     names = [table.names[column] for column in chosen or range(wanted)] if table else None
-    rows = []
-    for query, text in enumerate(expressions):
-        found = int((hits.ids[query] >= 0).sum())
-        matches = zip(
-            hits.correlation[query].tolist(), hits.clusters[query].tolist(),
-            *hits.coordinates[query].T.tolist(), hits.ids[query].tolist(),
-            _named(hits.expressions[query, :found], names), strict=False,
-        )  # fmt: skip
-        rows += [(text, hits.status[query], *match) for match in list(matches) or [(None,) * 6]]
-    for query, cause in hits.errors.items():
-        click.echo(f"expression {query + 1}: {cause}", err=True)
-    emit(["query", "status", "correlation", "cluster", "x", "y", "id", "expression"], rows, format)
+    if listed:
+        listed.report(hits.errors, dialect)
+    else:
+        for number, cause in hits.errors.items():
+            click.echo(f"expression {number + 1}: {cause}", err=True)
+    query, place = np.nonzero((hits.ids >= 0) | (np.arange(k) == 0))
+    x, y = hits.coordinates[query, place].T
+    matches = {
+        "correlation": hits.correlation[query, place],
+        "cluster": hits.clusters[query, place],
+        "x": x,
+        "y": y,
+        "id": hits.ids[query, place],
+    }
+    fields = {"query": np.array(expressions, object)[query], "status": hits.status[query]}
+    fields |= {
+        name: np.ma.array(column, mask=matches["id"] < 0) for name, column in matches.items()
+    }
+    emit_columns(fields | {"expression": _named(hits.expressions[query, place], names)}, format)
 
 
 @_on_a_target
@@ -169,8 +183,9 @@ def climb(
 
 def _named(texts: Sequence[str] | np.ndarray, names: list[str] | None) -> list[str | None]:
     """Put column names in place of the atlas's variables."""
-    named = iter(to_text(parse(filter(None, texts)), "infix", names))
-    return [next(named) if text else None for text in texts]
+    unique = list(set(filter(None, texts)))
+    named = to_text(parse(unique), "infix", names) if names else unique
+    return list(map(dict(zip(unique, map(Expression, named), strict=True)).get, texts))
 
 
 COMMANDS = nearest, rank, seed, climb

@@ -1,46 +1,15 @@
-"""The commands that work on an atlas's folder: build, serve, info and sql."""
+"""The commands that work on an atlas's folder: serve, info and verify."""
 
 import signal
 import sys
 import threading
-import time
-from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import click
 
 from sratlas.cli import options
 from sratlas.cli.output import emit
-from sratlas_core.errors import InputError
-from sratlas_indexer.settings import Settings
-
-
-@click.command()
-@options.path
-@click.option("--variables", default=Settings.variables)
-@click.option("--max-refs", default=Settings.max_refs, help="Most references to variables.")
-@click.option("--range", type=(float, float), default=Settings.range, help="Of each variable.")
-@click.option("--points", default=Settings.points, help="Inputs on which phenotypes are sampled.")
-@click.option("--library-refs", default=Settings.library_refs, help="In the terms for seeds.")
-@click.option("--seed", default=Settings.seed)
-@click.option("--force", is_flag=True, help="Replace the atlas at PATH.")
-def build(path: Path, force: bool, **settings: Any) -> None:
-    """Enumerate, map and index expressions into a new atlas.
-
-    The first build on a machine also compiles kernels, which takes a few minutes.
-    """
-    from sratlas_indexer.build import build
-
-    started = time.monotonic()
-
-    def progress(stage: str) -> None:
-        click.echo(f"[{time.monotonic() - started:6.1f} s] {stage}", err=True)
-
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the clean-up runs
-    manifest = build(path, Settings(**settings), force, progress)
-    progress(f"built {path}, with build id {manifest.build_id}")
 
 
 @click.command()
@@ -92,29 +61,13 @@ def info(path: Path, format: str) -> None:
 
 @click.command()
 @options.path
-@click.argument("query")
-@options.runs
-@options.format
-def sql(path: Path, query: str, runs: Path | None, format: str) -> None:
-    """Run a read-only SQL query on an atlas and its runs."""
-    import duckdb
+def verify(path: Path) -> None:
+    """Check every byte of an atlas against its manifest."""
+    from sratlas_indexer.manifest import check_files, read_manifest
 
-    from sratlas_indexer.database import read_database
-    from sratlas_indexer.manifest import read_manifest
-    from sratlas_service.runs.files import create_views, runs_folder
-
-    def rows() -> Iterator[tuple[Any, ...]]:
-        while batch := database.fetchmany(2048):
-            yield from batch
-
-    with read_database(path) as database:
-        try:
-            create_views(database, runs_folder(path, runs), read_manifest(path).build_id)
-            if not database.extract_statements(query):
-                raise InputError("the query is empty")
-            emit([column[0] for column in database.execute(query).description], rows(), format)
-        except duckdb.Error as error:
-            raise InputError(str(error)) from None
+    manifest = read_manifest(path)
+    check_files(path, manifest, whole=True)
+    click.echo(f"{path} is whole: {len(manifest.files)} files of build {manifest.build_id}")
 
 
-COMMANDS = build, serve, info, sql
+COMMANDS = serve, info, verify

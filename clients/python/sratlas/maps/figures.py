@@ -80,7 +80,7 @@ def cluster_curves(space: Map, clusters: Sequence[int] | None = None) -> Figure:
         defined = members[space.target.r2[members] > 0] if space.target else members
         _draw_curves(axes, space, (defined if len(defined) else members)[:_CURVES])
         fit = f", mean R² {space.target.mean_r2[cluster]:.2f}" if space.target else ""
-        [text] = space.expressions.texts.strings(members[:1])
+        [text] = space.texts(members[:1])
         axes.set_title(f"Cluster {cluster}: {len(members):,} members{fit}\n{text}", fontsize=8)
     if space.target and len(space.variables) > 1:
         key = ", ".join(f"x{i} is “{_short(name)}”" for i, name in enumerate(space.variables))
@@ -130,7 +130,7 @@ def hierarchy(space: Map, groups: int = 40) -> Figure:
         rows[node] = (a[1] + b[1]) / 2
     axes = Figure((8, 1.2 + 0.18 * len(leaves))).subplots()
     axes.add_collection(LineCollection(lines, color=_BLUE, linewidth=1))
-    texts = space.expressions.texts.strings(shortest[leaves])
+    texts = space.texts(shortest[leaves])
     labels = [f"{text}  ({size:,})" for text, size in zip(texts, sizes[leaves], strict=True)]
     axes.set_yticks(range(len(leaves)), labels, fontsize=8)
     axes.tick_params(left=False, labelleft=False, labelright=True)

@@ -49,7 +49,7 @@ def _data(space: Map, runs: Sequence[RunSummary], points: int) -> dict[str, Any]
         "total": len(expressions.members.items),
         "variables": space.variables,
         "ids": _packed(ids, "<i4"),
-        "texts": expressions.texts.strings(ids),
+        "texts": space.texts(ids),
         "x": _packed(expressions.coordinates[ids, 0], "<f4"),
         "y": _packed(expressions.coordinates[ids, 1], "<f4"),
         "clusters": _packed(expressions.clusters[ids], "<i4"),

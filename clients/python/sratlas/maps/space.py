@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from sratlas.arguments import Columns, as_columns, names_of
-from sratlas_core.arrays import F64, I32, I64, Array
+from sratlas_core.arrays import F64, I32, I64, Array, Ragged
 from sratlas_core.data import thin
 from sratlas_core.errors import InputError
-from sratlas_core.evaluate import evaluate
+from sratlas_indexer.outputs import products_on
 from sratlas_indexer.phenotypes import phenotypes_of
 from sratlas_indexer.store import open_store
+from sratlas_indexer.terms import Terms
 from sratlas_service.analysis.genotypes import GenotypicMap, genotypic_map
 from sratlas_service.analysis.quality import MapQuality, map_quality
 from sratlas_service.ranking import expression_scores, ranked_columns
@@ -96,26 +97,30 @@ class Map:
             raise InputError(
                 f"no cluster {cluster}: the atlas has clusters 0 to {len(members) - 1}"
             )
-        ids = members.items[members.offsets[cluster] : members.offsets[cluster + 1]]
+        ids = members[cluster]
         return (
             ids[np.argsort(-self.target.r2[ids].round(12), kind="stable")] if self.target else ids
         )
+
+    def texts(self, ids: Array) -> list[str]:
+        return self.index.space.texts(self.index.space.sums(ids))
 
     def curves(self, ids: Array, points: int = 400) -> Curves:
         """Evaluate expressions on the target's rows, or standardised on the atlas's inputs."""
         X = self.target.X if self.target else self.index.inputs
         rows = thin(X, points)
         rows = rows[np.argsort(X[rows, 0], kind="stable")]
-        sums, used = self.expressions.sums.take(np.asarray(ids)).compact()
-        terms = evaluate(self.index.terms.trees[used], X[rows])
-        outputs = phenotypes_of(terms, sums).units[:, : len(rows)].astype(np.float64)
+        trees = self.index.space.trees(np.asarray(ids))
+        products = products_on(Terms.of(trees), X[rows])
+        units = phenotypes_of(products, Ragged.singles(len(trees))).units
+        outputs = units[:, : len(rows)].astype(np.float64)
         y = self.target.y[rows] if self.target else None
         if y is None or not np.ptp(y):
             outputs *= len(rows) ** 0.5
         else:
             unit = unit_target(y)
             outputs = y.mean() + outputs * ((outputs @ unit) * (y @ unit))[:, None]
-        outputs[sums.reduce(np.logical_or, ~np.isfinite(terms))] = np.nan
+        outputs[~np.isfinite(products.values)] = np.nan
         return Curves(X[rows, 0], outputs, y)
 
     def shown(self, most: int) -> I64:

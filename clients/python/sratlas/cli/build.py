@@ -1,0 +1,117 @@
+"""The command that builds an atlas."""
+
+import signal
+import sys
+import time
+from pathlib import Path
+from typing import Any, TextIO
+
+import click
+
+from sratlas.cli import config, lines, options
+from sratlas.cli.tables import read_table
+from sratlas_core import limits
+from sratlas_core.errors import InputError
+from sratlas_core.parse import parse
+from sratlas_indexer.settings import FUNCTIONS, Settings
+
+
+@click.command()
+@options.path
+@config.option
+@click.option("--variables", type=int, help="[default: one for each range, name or input column]")
+@click.option("--max-refs", default=Settings.max_refs, help="Most references to variables.")
+@options.listing("--functions", f"Of {','.join(FUNCTIONS)}.  [default: exp,log,sin]")
+@options.listing("--powers", "Exponents, such as 2,3,-0.5.")
+@click.option(
+    "--range",
+    type=(float, float),
+    multiple=True,
+    help="Once for all variables, or once for each.  [default: -5 5]",
+)
+@click.option("--inputs", type=options.FILE, help="Sample phenotypes on this table's rows instead.")
+@click.option("--target", metavar="COLUMN", help="A column of the table that is not an input.")
+@options.ignore
+@click.option("--points", type=int, help="Inputs.  [default: 100, or up to 512 of the table's]")
+@click.option("--drop-undefined", is_flag=True, help="Keep what is continuous in the whole range.")
+@click.option("--expressions", type=lines.FILE, help="Add your own, one a line.")
+@options.dialect
+@options.listing("--names", "The variables' names in your expressions.  [default: the table's]")
+@click.option("--library-refs", default=Settings.library_refs, help="In the terms for seeds.")
+@click.option("--sample", default=Settings.sample, help="Phenotypes that the map is drawn from.")
+@click.option("--seed", default=Settings.seed)
+@click.option("--scheduler", metavar="ADDRESS", help="Run the shards on this Dask cluster.")
+@click.option("--dry-run", is_flag=True, help="Only say what the build would take.")
+@click.option("--force", is_flag=True, help="Replace the atlas at PATH.")
+def build(
+    path: Path, inputs: Path | None, target: str | None, ignore: tuple[str, ...],
+    expressions: TextIO | None, dialect: str, names: list[str] | None, scheduler: str | None,
+    dry_run: bool, force: bool, **given: Any,
+) -> None:  # fmt: skip
+    """Enumerate, map and index expressions into a new atlas.
+
+    A build that was stopped goes on from where it was. The first one on a machine also compiles
+    kernels, which takes a minute or two.
+    """
+    from sratlas_indexer.build import build
+    from sratlas_indexer.own import mappable
+    from sratlas_indexer.plan import make_plan
+    from sratlas_indexer.publish import check_destination
+    from sratlas_indexer.work import resumable, work_folder
+
+    started = time.monotonic()
+
+    def progress(stage: str) -> None:
+        click.echo(f"[{time.monotonic() - started:6.1f} s] {stage}", err=True)
+
+    if not inputs and (target or ignore):
+        raise InputError("--target and --ignore name a table's columns; give --inputs")
+    table = read_table(inputs, target, ignore) if inputs else None
+    names = names or (table.names if table else None)
+    settings, own = _settings(given, names, len(table.names) if table else None), None
+    check_destination(path, force or dry_run)
+    if expressions:
+        listed = lines.Lines(expressions)
+        own = mappable(parse(listed.texts, dialect, names, strict=False), settings.variables)
+        listed.report(own.errors, dialect)
+    plan = make_plan(path, settings, table.X if table else None, own)
+    click.echo(plan.cost, err=not dry_run)
+    if dry_run:
+        return
+    if resumable(path, plan.identity):
+        progress(f"going on from {work_folder(path)}")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    try:
+        manifest = build(path, plan, force, progress, scheduler)
+    finally:
+        if resumable(path, plan.identity):
+            progress(f"{work_folder(path)} keeps what is done; the same command goes on from there")
+    progress(f"built {path}, with build id {manifest.build_id}")
+
+
+def _settings(given: dict[str, Any], names: list[str] | None, columns: int | None) -> Settings:
+    given = {name: value for name, value in given.items() if value not in (None, ())}
+    if columns and "range" in given:
+        raise InputError("give --range or --inputs, not both")
+    counts = {
+        "--variables": given.get("variables"),
+        "--inputs": columns,
+        "--names": names and len(names),
+    }
+    counts = {option: count for option, count in counts.items() if count is not None}
+    if len(set(counts.values())) > 1:
+        listed = " but ".join(f"{count} by {option}" for option, count in counts.items())
+        raise InputError(f"the variables number {listed}")
+    given["variables"] = next(iter(counts.values()), len(given.get("range", Settings.range)))
+    given.setdefault("points", limits.COMPARED_ROWS if columns else Settings.points)
+    given["functions"] = [
+        name.lower() for name in given.get("functions", Settings.functions) if name
+    ]
+    try:
+        given["powers"] = [float(power) for power in given.get("powers", ()) if power]
+    except ValueError:
+        raise InputError(f"powers must be numbers, not {','.join(given['powers'])}") from None
+    return Settings(**given)
+
+
+COMMANDS = (build,)

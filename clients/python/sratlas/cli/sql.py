@@ -1,0 +1,75 @@
+"""The commands that run SQL on an atlas and its runs: sql and export."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sratlas.cli import options
+from sratlas.cli.output import emit
+from sratlas_core.errors import InputError
+
+
+@contextmanager
+def _database(path: Path, runs: Path | None, query: str) -> Iterator[Any]:
+    import duckdb
+
+    from sratlas_indexer.database import read_database
+    from sratlas_indexer.manifest import read_manifest
+    from sratlas_service.runs.files import create_views, runs_folder
+
+    with read_database(path) as database, tempfile.TemporaryDirectory() as spill:
+        try:
+            database.execute("SET temp_directory = ?", [spill])  # the default is in the atlas
+            create_views(database, runs_folder(path, runs), read_manifest(path).build_id)
+            if not database.extract_statements(query):
+                raise InputError("the query is empty")
+            yield database
+        except duckdb.Error as error:
+            raise InputError(str(error)) from None
+
+
+@click.command()
+@options.path
+@click.argument("query")
+@options.runs
+@options.format
+def sql(path: Path, query: str, runs: Path | None, format: str) -> None:
+    """Run a read-only SQL query on an atlas and its runs."""
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        while batch := database.fetchmany(2048):
+            yield from batch
+
+    with _database(path, runs, query) as database:
+        emit([column[0] for column in database.execute(query).description], rows(), format)
+
+
+@click.command()
+@options.path
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--query", default="FROM expressions", help="The rows to export.")
+@options.runs
+@click.option("--force", is_flag=True, help="Replace FILE.")
+def export(path: Path, file: Path, query: str, runs: Path | None, force: bool) -> None:
+    """Write the expressions, or the result of a query, to a Parquet FILE."""
+    if file.resolve().is_relative_to(path.resolve()):
+        raise InputError(f"{file} is inside the atlas, which never changes; export elsewhere")
+    if file.exists() and not force:
+        raise InputError(f"{file} exists; pass --force to replace it")
+    if not file.parent.is_dir():
+        raise InputError(f"there is no folder {file.parent}")
+    with (
+        _database(path, runs, query) as database,
+        tempfile.TemporaryDirectory(dir=file.parent) as aside,
+    ):
+        if (rows := database.sql(query)) is None:
+            raise InputError("the query returns no table")
+        rows.write_parquet(str(new := Path(aside, "new").absolute()))
+        new.replace(file)
+
+
+COMMANDS = sql, export

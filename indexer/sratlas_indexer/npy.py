@@ -1,0 +1,91 @@
+"""Dataclasses of arrays as folders of .npy files, which are memory-mapped and never pickled."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar, get_type_hints
+
+import numpy as np
+from numpy.lib.format import dtype_to_descr, write_array_header_1_0
+
+from sratlas_core.arrays import Array
+from sratlas_core.trees import Kind, Symbol, Trees
+
+T = TypeVar("T")
+
+
+def save(folder: Path, parts: Iterable[Any], field: str = "") -> None:
+    """Write values of one kind as one value, or as a `field` of one, holding a part at a time.
+
+    Their arrays are joined along the first axis. One named `offsets` goes on from the last.
+    """
+    with ExitStack() as stack:
+        files: dict[str, _File] = {}
+        for part in parts:
+            for leaf, array in _arrays(part, field):
+                if leaf not in files:
+                    files[leaf] = _File(stack.enter_context(_file(folder, leaf).open("wb")))
+                files[leaf].append(array, leaf.endswith(".offsets"))
+        for file in files.values():
+            file.finish()
+
+
+def load(folder: Path, kind: type[T]) -> T:
+    def read(kind: Any, name: str) -> Any:
+        if kind is Trees:
+            table, *arrays = (read(None, f"{name}.{part}") for part in _TREES)
+            symbols = [Symbol(Kind(row[0]), *row[1:]) for row in json.loads(table.tobytes())]
+            return Trees.from_arrays(symbols, *arrays)
+        if isinstance(kind, type) and is_dataclass(kind):
+            hints = get_type_hints(kind)
+            return kind(*(read(hints[part.name], f"{name}.{part.name}") for part in fields(kind)))
+        # Copy-on-write, so that kernels see the same kind of array as one made in memory.
+        return np.asarray(np.load(_file(folder, name), "c", allow_pickle=False))
+
+    value: T = read(kind, "")
+    return value
+
+
+_TREES = "symbols", "nodes", "values", "lengths"
+
+
+def _file(folder: Path, name: str) -> Path:
+    return folder / f"{name.removeprefix('.') or 'array'}.npy"
+
+
+def _arrays(value: Any, name: str) -> Iterator[tuple[str, Array]]:
+    if isinstance(value, Trees):
+        yield f"{name}.symbols", np.frombuffer(json.dumps(value.symbols).encode(), np.uint8)
+        yield from ((f"{name}.{part}", getattr(value, part)) for part in _TREES[1:])
+    elif is_dataclass(value):
+        for part in fields(value):
+            yield from _arrays(getattr(value, part.name), f"{name}.{part.name}")
+    else:
+        yield name, value
+
+
+class _File:
+    """NumPy pads a header, so that it can be rewritten in place as the first axis grows."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream, self._header, self._last = stream, dict[str, Any](), 0
+
+    def append(self, array: Array, cumulative: bool) -> None:
+        if not self._header:
+            self._header = {"descr": dtype_to_descr(array.dtype), "fortran_order": False}
+            self._header["shape"] = (0, *array.shape[1:])
+            write_array_header_1_0(self._stream, self._header)
+        elif cumulative:
+            array = array[1:] + self._last
+        self._last = array[-1] if cumulative else 0
+        self._header["shape"] = (self._header["shape"][0] + len(array), *array.shape[1:])
+        self._stream.write(np.ascontiguousarray(array).reshape(-1).data)
+
+    def finish(self) -> None:
+        self._stream.seek(0)
+        write_array_header_1_0(self._stream, self._header)
+        self._stream.flush()
+        os.fsync(self._stream.fileno())
