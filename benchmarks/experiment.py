@@ -5,6 +5,7 @@ import multiprocessing
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ def run_all(
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Print Markdown, with three significant digits."""
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in row), "|")
+    for row in chain([header, ["---"] * len(header)], rows):
+        cells = (f"{c:.3g}" if isinstance(c, float) else str(c) for c in row)
+        print("|", " | ".join(cells), "|", flush=True)
     print()

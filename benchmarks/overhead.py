@@ -106,7 +106,7 @@ def rows(atlas: sratlas.Atlas) -> Iterator[list[Any]]:
 @click.command()
 @click.argument("path")
 def main(path: str) -> None:
-    with serving(path) as address, sratlas.connect(address) as atlas:
+    with serving(path) as (_, address), sratlas.connect(address) as atlas:
         header = ["engine", "nodes", "generation, ms", "diversity control adds", "nearest adds"]
         print_table(header, list(rows(atlas)))
 

@@ -8,10 +8,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from timeit import timeit
+from typing import IO
 
 import numpy as np
 
 COMMAND = str(Path(sys.executable).with_name("sratlas"))
+# A child inherits its parent's peak, so a small process starts the command.
+_MEASURE = """import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def milliseconds(*rivals: Callable[[], object], rounds: int = 7, calls: int = 1) -> list[float]:
@@ -24,22 +30,30 @@ def milliseconds(*rivals: Callable[[], object], rounds: int = 7, calls: int = 1)
 
 
 @contextmanager
-def serving(atlas: str) -> Iterator[str]:
-    """Yield the address of a server in another process, once it is ready."""
-    command = [COMMAND, "serve", atlas]
-    with subprocess.Popen([*command, "--listen=127.0.0.1:0"], stdout=subprocess.PIPE) as server:
+def serving(
+    path: object, *options: object, log: IO[str] | int = subprocess.DEVNULL, **environment: str
+) -> Iterator[tuple[subprocess.Popen[str], str]]:
+    """Yield a server's process and its address, once it is ready."""
+    command = [COMMAND, "serve", str(path), "--listen=127.0.0.1:0", *map(str, options)]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=log, text=True, env=os.environ | environment
+    ) as process:
         try:
-            assert server.stdout
-            yield server.stdout.readline().split()[-1].decode()
+            assert process.stdout
+            yield process, process.stdout.readline().split()[-1]
         finally:
-            server.terminate()
+            process.kill()
+
+
+def peak_gigabytes(process: int | str = "self") -> float:
+    """Return a process's peak resident memory since this was last asked, mapped files included."""
+    status = Path(f"/proc/{process}/status").read_text()
+    Path(f"/proc/{process}/clear_refs").write_text("5")
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1e6
 
 
 def run_command(*arguments: object) -> tuple[float, float]:
     """Run `sratlas`, and return its seconds and its peak resident gigabytes."""
-    start = time.perf_counter()
-    command = [COMMAND, *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+    command = [sys.executable, "-c", _MEASURE, COMMAND, *map(str, arguments)]
+    seconds, kilobytes = subprocess.check_output(command, stderr=subprocess.DEVNULL).split()
+    return float(seconds), int(kilobytes) / 1e6

@@ -1,12 +1,12 @@
 """The `sratlas` command as a real process."""
 
-import os
+import resource
 import subprocess
-import sys
-from contextlib import contextmanager
-from pathlib import Path
 
-COMMAND = str(Path(sys.executable).with_name("sratlas"))
+from benchmarks.timing import COMMAND, serving
+
+__all__ = ["COMMAND", "SHARDED", "limited", "run", "serving"]
+
 SHARDED = "--max-refs=4", "--sample=1500", "--library-refs=1"
 """The options for the atlas at `sharded_path`."""
 
@@ -17,14 +17,6 @@ def run(*arguments, **options):
     )
 
 
-@contextmanager
-def serving(path, listen="127.0.0.1:0", **environment):
-    """Yield a server's process and its address, once it is ready."""
-    command = [COMMAND, "serve", str(path), "--listen", listen]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, text=True, env=os.environ | environment
-    ) as process:
-        try:
-            yield process, process.stdout.readline().split()[-1]
-        finally:
-            process.kill()
+def limited(kind, most):
+    """Return a `preexec_fn` that caps a resource."""
+    return lambda: resource.setrlimit(kind, (most, most))

@@ -1,6 +1,10 @@
-"""Checking the caller's rows, and choosing a few of them."""
+"""Checking the caller's data, and choosing a few of its rows."""
 
-from typing import Any
+import math
+from collections.abc import Iterable
+from itertools import islice
+from operator import length_hint
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -8,9 +12,12 @@ from sratlas_core import limits
 from sratlas_core.arrays import F64, I64, Array, plain
 from sratlas_core.errors import InputError
 
+T = TypeVar("T")
+
 
 def numbers(values: Any, name: str) -> Array:
     """Return float64, or float32 if that is what was given."""
+    limits.VALUES.check(math.prod(getattr(values, "shape", ())))
     try:
         array = np.asarray(values)
         if array.dtype.kind in "cmM":
@@ -18,6 +25,14 @@ def numbers(values: Any, name: str) -> Array:
         return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of real numbers: {error}") from None
+
+
+def listed(items: Iterable[T]) -> list[T]:
+    """Return a call's individuals, having read no more of them than the limit."""
+    limits.TREES.check(length_hint(items))
+    batch = list(islice(items, limits.TREES.most + 1))
+    limits.TREES.check(len(batch))
+    return batch
 
 
 def as_rows(X: Any, finite: bool = True) -> F64:

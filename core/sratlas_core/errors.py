@@ -33,6 +33,14 @@ class UnavailableError(SratlasError, ConnectionError):
     """The server cannot be reached, or cannot listen."""
 
 
+class BusyError(UnavailableError):
+    """The server has no room for another call."""
+
+
+class AccessError(SratlasError, PermissionError):
+    """The server refuses the token, or its certificate is not trusted."""
+
+
 class DeadlineError(SratlasError, TimeoutError):
     """The call ran out of time or was cancelled."""
 

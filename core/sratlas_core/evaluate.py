@@ -27,12 +27,12 @@ def evaluate(trees: Trees, X: F64, out: F64 | None = None) -> F64:
     codes = np.array([_code(symbol, X.shape[1]) for symbol in trees.symbols], np.int32)
     columns = np.array([symbol.column for symbol in trees.symbols], np.int32)
     used, columns[codes == _VARIABLE] = np.unique(columns[codes == _VARIABLE], return_inverse=True)
-    data = plain(X.T[used], np.float64)
+    data, values = plain(X.T[used], np.float64), plain(trees.values, np.float64)
     outputs = np.empty((len(trees), len(X))) if out is None else out
 
     def work(start: int, stop: int) -> None:
         offsets = trees.offsets[start : stop + 1]
-        arrays = trees.nodes, trees.values, offsets, codes, trees.arities, columns
+        arrays = trees.nodes, values, offsets, codes, trees.arities, columns
         _evaluate(*arrays, data, outputs[start:stop])
 
     cost = (len(trees.nodes) + 1) * (len(X) + 16) / max(1, len(trees))

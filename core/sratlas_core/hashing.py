@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from sratlas_core.arrays import F64, I32, I64, U64, Array, Bools, Ragged
+from sratlas_core.arrays import F64, I32, I64, U64, Array, Bools, Ragged, plain
 from sratlas_core.errors import InputError, unknown
 from sratlas_core.jit import kernel
 from sratlas_core.threads import parallel
@@ -30,7 +30,7 @@ def subtree_hashes(trees: Trees, mode: str = "structural") -> U64:
     def work(start: int, stop: int) -> None:
         span = slice(trees.offsets[start], trees.offsets[stop])
         tables = trees.arities, labels, steps, valued
-        values = trees.values[span] if hybrid else np.empty(0)
+        values = plain(trees.values[span], np.float64) if hybrid else np.empty(0)
         _subtrees(trees.nodes[span], values, *tables, hashes[span])
 
     parallel(work, len(trees), 4096)
@@ -46,10 +46,10 @@ def canonical_hashes(trees: Trees, mode: str = "hybrid") -> U64:
     hybrid = _is_hybrid(mode)
     roles = np.array([_role(symbol) for symbol in trees.symbols], np.int32)
     labels, steps = _labels(trees)
-    hashes = np.zeros(len(trees), np.uint64)
+    hashes, values = np.zeros(len(trees), np.uint64), plain(trees.values, np.float64)
 
     def work(start: int, stop: int) -> None:
-        arrays = trees.nodes, trees.values, trees.offsets[start : stop + 1], trees.arities
+        arrays = trees.nodes, values, trees.offsets[start : stop + 1], trees.arities
         _canonical(*arrays, labels, steps, roles, hybrid, hashes[start:stop])
 
     parallel(work, len(trees), 4096)

@@ -6,6 +6,7 @@ import numpy as np
 
 from sratlas_core import limits, shunting
 from sratlas_core.arrays import offsets_of
+from sratlas_core.data import listed
 from sratlas_core.dialects import Dialect, dialect_named
 from sratlas_core.errors import ParseError
 from sratlas_core.lazy import compiled, worth_compiling
@@ -36,8 +37,7 @@ def parse(
     A text that cannot be read raises `ParseError`. With `strict=False` it becomes an empty tree
     instead, with its cause in `Trees.errors`.
     """
-    batch = [texts] if isinstance(texts, str) else list(texts)
-    limits.TREES.check(len(batch))
+    batch = [texts] if isinstance(texts, str) else listed(texts)
     lexer, refused = Lexer(dialect_named(dialect), variables), _Faults()
     for number, text in enumerate(batch):
         if not isinstance(text, str):
@@ -47,6 +47,7 @@ def parse(
     for number in refused:
         batch[number] = ""
     ends = offsets_of(list(map(len, batch)))
+    limits.CHARACTERS.check(int(ends[-1]))
     firsts = np.flatnonzero(np.diff(ends[:-1] // _CHUNK, prepend=-1)).tolist()
     bounds, quick = [*firsts, len(batch)], worth_compiling(int(ends[-1]))
     parts: dict[int, tuple[Trees, _Faults]] = {}

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
 
 import numba
@@ -18,7 +18,7 @@ _wanted: ContextVar[Callable[[], bool]] = ContextVar("wanted", default=lambda: T
 
 @contextmanager
 def only_while(wanted: Callable[[], bool]) -> Iterator[None]:
-    """Make `parallel` raise `DeadlineError` in this block once `wanted()` is false."""
+    """Make `check_wanted` and `parallel` raise `DeadlineError` once `wanted()` is false."""
     token = _wanted.set(wanted)
     try:
         yield
@@ -26,26 +26,30 @@ def only_while(wanted: Callable[[], bool]) -> Iterator[None]:
         _wanted.reset(token)
 
 
+def check_wanted() -> None:
+    if not _wanted.get()():
+        raise DeadlineError("the call was cancelled or ran past its deadline")
+
+
 def parallel(work: Callable[[int, int], object], count: int, grain: int) -> None:
     """Call `work(start, stop)` on pieces of `range(count)`, of `grain` items each.
 
     The caller takes pieces too, so a call moves on even while others occupy the whole pool.
     """
-    wanted = _wanted.get()
     grain = max(1, int(grain))
     starts = iter(range(0, count, grain))
 
     def drain() -> None:
         try:
             for start in starts:
-                if not wanted():
-                    raise DeadlineError("the call was cancelled or ran past its deadline")
+                check_wanted()
                 work(start, min(start + grain, count))
         finally:
             for _ in starts:  # after a failure, leave nothing for the other threads
                 pass
 
-    helpers = [_pool().submit(drain) for _ in range(min(THREADS, -(-count // grain)) - 1)]
+    wanted = min(THREADS, -(-count // grain)) - 1
+    helpers = [_pool().submit(copy_context().run, drain) for _ in range(wanted)]
     try:
         drain()
     finally:

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sratlas_core import limits
-from sratlas_core.arrays import F64, I32, I64, Array, Ragged, offsets_of, plain, spans
+from sratlas_core.arrays import F64, I32, I64, Array, Bools, Ragged, offsets_of, plain, spans
 from sratlas_core.errors import InputError
+from sratlas_core.lazy import compiled, worth_compiling
 from sratlas_core.operators import OPERATORS, Operator
 
 T = TypeVar("T")
@@ -78,7 +79,7 @@ class Trees:
     nodes: I32
     """Each node's index in `symbols`."""
     values: F64
-    """Each node's constant or weight; 1 for the others."""
+    """Each node's constant or weight; 1 for the others. It may be one number, broadcast."""
     offsets: I64
     errors: Mapping[int, str] = field(default_factory=dict)
 
@@ -89,6 +90,7 @@ class Trees:
         """Check the arrays. Ones that disagree raise; a malformed tree is set aside alone."""
         indexes, sizes = np.asarray(nodes), np.asarray(lengths)
         limits.TREES.check(sizes.size)
+        limits.NODES.check(indexes.size)
         if any(a.ndim != 1 or (a.size and a.dtype.kind not in "iu") for a in (indexes, sizes)):
             raise InputError("a batch's nodes and lengths must be flat arrays of integers")
         if sizes.size and not 0 <= sizes.min() <= sizes.max() <= indexes.size:
@@ -105,7 +107,9 @@ class Trees:
             most = limits.TREE_NODES.most if symbol.kind >= Kind.OPERATOR else 0
             if not (0 <= symbol.arity <= most and 0 <= symbol.column < limits.COLUMNS.most):
                 raise InputError(f"a symbol has an impossible arity or column: {symbol}")
-        trees = Trees(tuple(symbols), plain(indexes, np.int32), plain(values, np.float64), offsets)
+        numbers = np.asarray(values, np.float64)
+        numbers = numbers if numbers.strides == (0,) else plain(numbers, np.float64)
+        trees = Trees(tuple(symbols), plain(indexes, np.int32), numbers, offsets)
         return trees.without(trees._malformed())
 
     @staticmethod
@@ -170,6 +174,13 @@ class Trees:
     def _positions(self) -> I64:
         return np.arange(len(self))
 
+    def checked(self) -> "Trees":
+        """Return a batch that kernels can trust, whoever made or changed this one."""
+        trees = Trees.from_arrays(self.symbols, self.nodes, self.values, np.diff(self.offsets))
+        return replace(
+            trees, errors={i: self.errors.get(i, own) for i, own in trees.errors.items()}
+        )
+
     def prefix(self, tree: int) -> list[Node]:
         span = slice(self.offsets[tree], self.offsets[tree + 1])
         symbols = map(self.symbols.__getitem__, self.nodes[span].tolist())
@@ -213,15 +224,21 @@ class Trees:
         return Trees(symbols, nodes, np.insert(parts.values, at, 1.0), starts + offsets_of(heads))
 
     def _malformed(self) -> dict[int, str]:
-        """Find the trees whose open argument slots do not first run out at their last node."""
-        causes = dict.fromkeys(np.flatnonzero(self.lengths == 0).tolist(), "the tree is empty")
-        full = np.flatnonzero(self.lengths)
-        if not full.size:
-            return causes
-        starts, ends = self.offsets[full], self.offsets[full + 1]
-        opened = offsets_of((self.arities.astype(np.int64) - 1).take(self.nodes))
-        lowest = np.minimum.reduceat(opened[:-1], starts)
-        wrong = (lowest < opened[starts]) | (opened[ends] != opened[starts] - 1)
-        causes |= dict.fromkeys(full[wrong].tolist(), "the nodes' arities do not make one tree")
+        run = compiled(_are_whole) if worth_compiling(len(self.nodes)) else _are_whole
+        wrong = np.flatnonzero(~run(self.nodes, self.offsets, self.arities)).tolist()
+        causes = dict.fromkeys(wrong, "the nodes' arities do not make one tree")
+        causes |= dict.fromkeys(np.flatnonzero(self.lengths == 0).tolist(), "the tree is empty")
         large = np.flatnonzero(self.lengths > limits.TREE_NODES.most).tolist()
         return causes | dict.fromkeys(large, f"the tree has over {limits.TREE_NODES.most:,} nodes")
+
+
+def _are_whole(nodes: I32, offsets: I64, arities: I32) -> Bools:
+    """Return whose open argument slots first run out at their last node."""
+    whole = np.empty(len(offsets) - 1, np.bool_)
+    for tree in range(len(whole)):
+        slots = fewest = 1
+        for symbol in nodes[offsets[tree] : offsets[tree + 1]]:
+            fewest = min(fewest, slots)
+            slots += int(arities[symbol]) - 1
+        whole[tree] = fewest > 0 and slots == 0
+    return whole

@@ -12,9 +12,9 @@ from sratlas_indexer.assembly import Parts, write_index
 from sratlas_indexer.database import write_database
 from sratlas_indexer.graph import neighbour_graph
 from sratlas_indexer.index import FOLDER
-from sratlas_indexer.landmarks import lay_out
 from sratlas_indexer.manifest import DATABASE, Manifest, build_id, digest, files_in
 from sratlas_indexer.phenotypes import Source, distinct, twins_of
+from sratlas_indexer.placing import lay_out
 from sratlas_indexer.plan import Plan
 from sratlas_indexer.publish import check_destination, publish
 from sratlas_indexer.regions import Landmarks, find_centres, nearest_centres

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sratlas_core.arrays import F32, I32, I64, Array, offsets_of, plain
+from sratlas_core.threads import check_wanted
 from sratlas_indexer.boxes import FAN, box_order, boxes
 
 RANK = 8
@@ -78,6 +79,7 @@ def _assign(units: F32, bases: F32) -> Array:
     directions = bases.transpose(1, 2, 0).reshape(dimensions, -1)
     nearest = np.empty(len(units), np.int64)
     for start in range(0, len(units), 1024):
+        check_wanted()
         along = (units[start : start + 1024] @ directions).reshape(-1, rank, cells)
         nearest[start : start + 1024] = np.einsum("nrc,nrc->nc", along, along).argmax(axis=1)
     return nearest

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -51,9 +52,15 @@ def read_manifest(atlas: Path) -> Manifest:
                 f"version {FORMAT_VERSION}; upgrade sratlas"
             )
         files = {name: Digest(**digest) for name, digest in dict(stored["files"]).items()}
-        return Manifest(str(stored["build_id"]), Settings(**stored["settings"]), files)
+        if not all(re.fullmatch(r"(index/)?\w[\w.]*", name) for name in files):
+            raise ValueError("it names a file outside the atlas")
+        manifest = Manifest(str(stored["build_id"]), Settings(**stored["settings"]), files)
+        index = {name: digest for name, digest in files.items() if name != DATABASE}
+        if DATABASE not in files or manifest.build_id != build_id(manifest.settings, index):
+            raise ValueError("its build id is not that of its settings and files")
+        return manifest
     except (ValueError, KeyError, TypeError) as error:
-        raise StoreError(f"{atlas / MANIFEST} is damaged: {error!r}") from None
+        raise StoreError(f"{atlas / MANIFEST} is damaged: {error}") from None
 
 
 def checksum(file: Path) -> str:
@@ -76,11 +83,9 @@ def digest(file: Path) -> Digest:
     return Digest(file.stat().st_size, sample_checksum(file), checksum(file))
 
 
-def check_files(atlas: Path, manifest: Manifest, prefix: str = "", whole: bool = False) -> None:
+def check_files(atlas: Path, manifest: Manifest, whole: bool = False) -> None:
     """Refuse files that are not the manifest's. Large ones are sampled, unless `whole` is set."""
     for name, known in manifest.files.items():
-        if not name.startswith(prefix):
-            continue
         if not (file := atlas / name).is_file():
             fault = "is missing"
         elif (size := file.stat().st_size) != known.size:

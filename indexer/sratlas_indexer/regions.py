@@ -7,7 +7,7 @@ import numpy as np
 from sratlas_core.arrays import F32, F64, I32, Ragged, offsets_of, spans
 from sratlas_indexer.cells import Cells, build_cells
 from sratlas_indexer.graph import Graph, neighbour_graph
-from sratlas_indexer.landmarks import Layout, place
+from sratlas_indexer.placing import Layout, place
 
 _TWINS = 100
 """The most expressions of one phenotype that the graph links to."""
@@ -61,7 +61,7 @@ def index_region(
     graph = landmarks.graph if whole else neighbour_graph(units, seed)
     edges = graph.edges()
     _, rows, known = np.intersect1d(ids, landmarks.ids, True, return_indices=True)
-    layout = place(units, edges, rows, landmarks.layout.take(known))
+    layout = place(units, graph, edges, rows, landmarks.layout.take(known))
 
     kept = np.minimum(twins.lengths, _TWINS)
     shortest = twins.items[spans(twins.offsets[:-1], kept)]

@@ -24,7 +24,7 @@ class Settings:
     """Whether to keep only the expressions that are proven continuous throughout the range."""
     library_refs: int = 4
     """The most references in a term of the library, from which seeds are composed."""
-    sample: int = 150_000
+    sample: int = 100_000
     """The map is drawn from this many phenotypes, and about as many are worked on at a time."""
     seed: int = 0
 

@@ -12,7 +12,7 @@ from sratlas_indexer.manifest import Manifest, check_files, read_manifest
 
 @dataclass(frozen=True)
 class Store:
-    """An open atlas. It never touches the DuckDB file, so SQL clients meet no lock."""
+    """An open atlas. It never connects to the DuckDB file, so SQL clients meet no lock."""
 
     manifest: Manifest
     index: Index
@@ -21,8 +21,11 @@ class Store:
 def open_store(path: str | PathLike[str]) -> Store:
     atlas = Path(path)
     manifest = read_manifest(atlas)
-    check_files(atlas, manifest, f"{FOLDER}/")
+    check_files(atlas, manifest)
     try:
-        return Store(manifest, npy.load(atlas / FOLDER, Index))
+        index = npy.load(atlas / FOLDER, Index)
     except (OSError, ValueError) as error:
         raise StoreError(f"the atlas at {atlas} is damaged: {error}") from None
+    if read_manifest(atlas) != manifest:
+        raise StoreError(f"the atlas at {atlas} was replaced while it was being opened; try again")
+    return Store(manifest, index)

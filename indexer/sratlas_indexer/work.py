@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from sratlas_core.errors import StoreError
+from sratlas_core.errors import SratlasError, StoreError
 from sratlas_indexer import npy
 
 T = TypeVar("T")
@@ -86,7 +86,12 @@ def working(atlas: Path, identity: str) -> Iterator[Work]:
             mark.flush()
         shutil.rmtree(folder / "scratch", ignore_errors=True)
         (folder / "scratch").mkdir(exist_ok=True)
-        yield Work(folder, identity)
+        try:
+            yield Work(folder, identity)
+        except OSError as error:
+            if isinstance(error, SratlasError):
+                raise
+            raise StoreError(f"cannot write in {folder}: {error.strerror or error}") from None
         _empty(folder)
         shutil.rmtree(folder, ignore_errors=True)
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from sratlas_core import limits
 from sratlas_core.arrays import F32, I32, I64, U8
 from sratlas_core.jit import kernel
 from sratlas_core.threads import parallel
@@ -21,7 +20,6 @@ class DistanceMatrix:
     dtype = np.dtype(np.float32)
 
     def __init__(self, trees: Trees, mode: str) -> None:
-        limits.MATRIX_TREES.check(len(trees))
         self.shape = len(trees), len(trees)
         tokens, counts = tokens_of(trees, mode)
         sizes = np.where(trees.lengths > 0, trees.lengths, np.nan).astype(np.float32)

@@ -38,7 +38,6 @@ def nearest(index: Index, views: Views, request: NearestRequest) -> Hits:
         raise InputError(f"any curve matches on {len(rows)} row(s); give at least 3")
     population = request.population or Population()
     queries = population.read() if request.outputs is None else request.outputs
-    limits.MATCHES.check(len(queries) * request.k)
     view = index.cells if stored else views.on(X[rows][:, columns])
 
     # Stored phenotypes fill their undefined values with the mean, so their queries may too.

@@ -58,6 +58,12 @@ class Population:
             raise InputError("give the population as trees or as texts, not both")
         dialect_named(self.dialect)
         limits.TREES.check(len(self.texts))
+        limits.CHARACTERS.check(sum(map(len, self.texts)))
+        limits.COLUMNS.check(len(self.variables or ()))
+
+    @property
+    def size(self) -> int:
+        return len(self.texts if self.trees is None else self.trees)
 
     def read(self) -> Trees:
         if self.trees is not None:
@@ -98,6 +104,7 @@ class NearestRequest:
         elif self.y is not None or self.generation:
             raise InputError("y and generation describe a run, so run must give it a name")
         if self.outputs is None:
+            limits.MATCHES.check(self.population.size * self.k if self.population else 0)
             return
         if self.population is not None:
             raise InputError("give a population or its outputs, not both")
@@ -112,6 +119,8 @@ class NearestRequest:
                 f"outputs have the shape {outputs.shape}, but X has {len(self.x):,} rows; "
                 "give one row of outputs for each individual"
             )
+        limits.TREES.check(len(self.outputs))
+        limits.MATCHES.check(len(self.outputs) * self.k)
 
 
 @dataclass
@@ -205,7 +214,9 @@ class _DistanceRequest(_TreesRequest):
 
 
 class DistanceMatrixRequest(_DistanceRequest):
-    pass
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        limits.MATRIX_TREES.check(self.population.size)
 
 
 class MeanDistanceRequest(_DistanceRequest):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sratlas_core import limits
 from sratlas_core.arrays import offsets_of, spans
 from sratlas_core.hashing import subtree_hashes
 from sratlas_core.measures import subtree_lengths
@@ -30,6 +31,7 @@ def frequent_subtrees(request: FrequentSubtreesRequest) -> Subtrees:
     best = np.lexsort((first, -lengths[first], -occurrences, -support))[: request.top]
 
     sizes = lengths[first[best]]
+    limits.PRINTED_NODES.check(int(sizes.sum()))
     nodes = spans(first[best], sizes)
     found = Trees(trees.symbols, trees.nodes[nodes], trees.values[nodes], offsets_of(sizes))
     texts = tuple(to_text(found, population.dialect, population.variables))

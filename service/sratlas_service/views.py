@@ -5,13 +5,14 @@ import threading
 import numpy as np
 from cachetools import LRUCache, cached
 
+from sratlas_core import limits
 from sratlas_core.arrays import F64, batches
 from sratlas_core.errors import InputError
 from sratlas_indexer.cells import Cells, build_cells
 from sratlas_indexer.index import Index
 from sratlas_indexer.outputs import products_on
 from sratlas_indexer.phenotypes import distinct, phenotypes_of, twins_of
-from sratlas_service.scanning import Sums, as_sums
+from sratlas_service.scanning import Sums, as_sums, scan
 
 View = Cells | Sums
 
@@ -29,6 +30,17 @@ class Views:
         # A view larger than the whole cache is still kept, alone.
         cache: LRUCache[bytes, View] = LRUCache(_CACHE_BYTES, lambda v: min(_CACHE_BYTES, _size(v)))
         self.on = cached(cache, lambda X: X.tobytes(), condition=threading.Condition())(self._build)
+
+    def warm(self, X: F64) -> None:
+        """Load the kernels for views, on the first few expressions."""
+        ids, products = (
+            np.arange(min(64, len(self._space)), dtype=np.int32),
+            products_on(self._space.terms, X[:4]),
+        )
+        found = phenotypes_of(products, self._space.sums(ids))
+        build_cells(found.units, ids)
+        if 4 * len(self._space) * limits.COMPARED_ROWS > _INDEXED_BYTES:
+            scan(as_sums(self._space, products, ids, np.ones(len(ids))), found.units[:1], 1, False)
 
     def _build(self, X: F64) -> View:
         """Take the distinct expressions that are finite on (rows, variables)."""

@@ -5,18 +5,19 @@ Fields are matched by name with those of `atlas.proto`, so a new field needs no 
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import MISSING, fields
+from dataclasses import MISSING, fields, replace
 from functools import cache, reduce
 from itertools import islice
 from typing import Any, TypeVar
 
 import grpc
 import numpy as np
-from google.protobuf.message import Message
+from google.protobuf.message import DecodeError, Message
 
 from sratlas_core import limits
 from sratlas_core.arrays import Array
 from sratlas_core.errors import (
+    AccessError,
     DeadlineError,
     InputError,
     LimitError,
@@ -39,24 +40,31 @@ STATUS_CODES: dict[type[SratlasError], grpc.StatusCode] = {
     StoreError: grpc.StatusCode.FAILED_PRECONDITION,
     DeadlineError: grpc.StatusCode.DEADLINE_EXCEEDED,
     UnavailableError: grpc.StatusCode.UNAVAILABLE,
+    AccessError: grpc.StatusCode.UNAUTHENTICATED,
     SratlasError: grpc.StatusCode.INTERNAL,
 }
 
+LARGEST_PIECE = 2**26
+"""The text of one tree cannot be split."""
 _PIECE = 2**20
 _Part = tuple[tuple[str, ...], str, Any, int]
 """The path to a message, one of its fields, a value or a run of them, and about how many bytes."""
+
+
+def status_of(error: SratlasError) -> grpc.StatusCode:
+    return next(filter(None, map(STATUS_CODES.get, type(error).__mro__)))
 
 
 def message_types(method: str) -> tuple[type[Message], type[Message]]:
     return getattr(atlas_pb2, f"{method}Request"), getattr(atlas_pb2, f"{method}Response")
 
 
-def encode(value: Any, kind: type[Message]) -> Iterator[Message]:
+def encode(value: Any, kind: type[Message]) -> Iterator[bytes]:
     """Yield pieces of about a mebibyte, each made only when it is asked for."""
     piece, used = kind(), 0
     for path, name, part, size in _parts(value, kind.DESCRIPTOR, ()):
         if used and used + size > _PIECE:
-            yield piece
+            yield piece.SerializeToString()
             piece, used = kind(), 0
         message = reduce(getattr, path, piece)
         if isinstance(part, list):
@@ -66,17 +74,17 @@ def encode(value: Any, kind: type[Message]) -> Iterator[Message]:
         else:
             setattr(message, name, part)
         used += size
-    yield piece
+    yield piece.SerializeToString()
 
 
-def decode(pieces: Iterable[Message], kind: type[Message], result: type[T], bounded: bool) -> T:
-    """Join pieces into a request or a result. With `bounded`, the limit on requests applies."""
+def decode(pieces: Iterable[bytes], kind: type[Message], result: type[T], bounded: bool) -> T:
+    """Join pieces into a request or a result. With `bounded`, the limits on requests apply."""
     joined: dict[str, Any] = {}
-    size = 0
     for piece in pieces:
-        if bounded:
-            limits.REQUEST_BYTES.check(size := size + piece.ByteSize())
-        _join(piece, joined)
+        try:
+            _join(kind.FromString(piece), joined, bounded)
+        except DecodeError:
+            raise InputError(f"a piece is not a {kind.DESCRIPTOR.name}") from None
     built: T = _build(result, joined, kind.DESCRIPTOR)
     return built
 
@@ -139,14 +147,17 @@ def _runs(values: Any, field: Any) -> Iterator[tuple[Any, int]]:
         start = stop
 
 
-def _join(message: Message, joined: dict[str, Any]) -> None:
+def _join(message: Message, joined: dict[str, Any], bounded: bool) -> None:
     for field, value in message.ListFields():
+        if bounded and field.is_repeated:
+            limit = limits.SYMBOLS if field.name == "symbols" else limits.TREES
+            limit.check(len(joined.get(field.name, ())) + len(value))
         if _is_map(field):
             joined.setdefault(field.name, {}).update(value)
         elif field.is_repeated:
             joined.setdefault(field.name, []).extend(value)
         elif field.message_type:
-            _join(value, joined.setdefault(field.name, {}))
+            _join(value, joined.setdefault(field.name, {}), bounded)
         elif field.type == field.TYPE_BYTES:
             joined.setdefault(field.name, bytearray()).extend(value)
         else:
@@ -210,10 +221,10 @@ def _trees(joined: dict[str, Any]) -> Trees:
         _array(joined[name], name) if name in joined else np.zeros(0, np.int32)
         for name in ("nodes", "lengths")
     )
-    values = _array(joined["values"], "values") if "values" in joined else np.ones(nodes.shape)
-    trees = Trees.from_arrays(symbols, nodes, values, lengths)
-    causes = joined.get("errors", {})
-    return trees.without({tree: causes[tree] for tree in trees.errors if tree in causes})
+    ones = np.broadcast_to(1.0, nodes.shape)
+    values = _array(joined["values"], "values") if "values" in joined else ones
+    trees, causes = Trees.from_arrays(symbols, nodes, values, lengths), joined.get("errors", {})
+    return replace(trees, errors={i: causes.get(i, own)[:400] for i, own in trees.errors.items()})
 
 
 @cache

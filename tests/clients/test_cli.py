@@ -53,7 +53,7 @@ def test_build_shows_progress_and_info_describes_it(tmp_path):
     assert built.returncode == 0
     assert "drawing the map" in built.stderr
     [info] = records("info", tmp_path / "a")
-    assert (info["expressions"], info["range"]) == (8, [-1, 2])
+    assert (info["expressions"], info["range"]) == (8, [[-1, 2]])
 
 
 def test_rank(where, data, embedded, table):

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import sratlas
 from sratlas_core.hashing import canonical_hashes
@@ -49,3 +51,27 @@ def test_canonical_hashes_are_stable():
     assert canonical_hashes(sratlas.parse("x0*sin(x0) + 1/exp(x0)")).tolist() == [
         15523001489187441766
     ]
+
+
+@given(st.lists(st.lists(st.sampled_from([0, 0, 1, 2, 3]), max_size=7), max_size=4))
+def test_only_whole_trees_are_kept(batch):
+    def after_one_tree(arities):
+        rest = arities[1:] if arities else None
+        for _ in range(arities[0] if arities else 0):
+            rest = after_one_tree(rest)
+        return rest
+
+    symbols = [CONSTANT, operator("sin"), operator("add"), operator("where")]
+    nodes = [arity for tree in batch for arity in tree]
+    trees = Trees.from_arrays(symbols, nodes, np.ones(len(nodes)), list(map(len, batch)))
+    assert set(trees.errors) == {i for i, tree in enumerate(batch) if after_one_tree(tree) != []}
+
+
+def test_trees_changed_by_hand_are_checked_again(embedded):
+    trees = sratlas.parse(["x0 + 1", "sin(x0)"])
+    trees.nodes[1] = trees.nodes[0]
+    assert embedded.nearest(trees).status.tolist() == ["unparsable", "ok"]
+    trees.nodes[1] = 99
+    for use in (embedded.mean_distance, lambda batch: sratlas.evaluate(batch, [1.0])):
+        with pytest.raises(sratlas.InputError, match="symbol outside"):
+            use(trees)

@@ -1,4 +1,4 @@
-import json
+import resource
 import shutil
 import subprocess
 
@@ -160,12 +160,18 @@ def test_the_estimate_of_disk_is_close(path):
     assert 0.6 < sum(file.size for file in read_manifest(path).files.values()) / estimate < 1.2
 
 
-def test_a_damaged_or_newer_atlas_is_refused(plane_path, tmp_path):
-    damaged, newer = (shutil.copytree(plane_path, tmp_path / name) for name in "ab")
-    with (damaged / "index" / "cells.units.npy").open("r+b") as file:
-        file.truncate(200)
-    with pytest.raises(sratlas.StoreError, match=r"cells\.units\.npy"):
-        sratlas.open(damaged)
-    (newer / "manifest.json").write_text(json.dumps({"format_version": 99}))
-    with pytest.raises(sratlas.StoreError, match="format version 99"):
-        sratlas.open(newer)
+def test_a_full_disk_loses_nothing_and_the_build_resumes(tmp_path):
+    build(tmp_path / "a")
+    before, arguments = (
+        checksums(tmp_path / "a"),
+        ["build", tmp_path / "a", "--max-refs=1", "--force"],
+    )
+    for most in (10_000, 1_000_000):  # which stop an array, and the database
+        result = processes.run(
+            *arguments, preexec_fn=processes.limited(resource.RLIMIT_FSIZE, most)
+        )
+        assert result.returncode == 3
+        assert "File too large" in result.stderr
+        assert checksums(tmp_path / "a") == before
+    assert "going on from" in processes.run(*arguments).stderr
+    assert processes.run("verify", tmp_path / "a").returncode == 0

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sratlas
+from benchmarks.populations import random_trees
 from tests import oracles
 
 MODES = ["structural", "hybrid"]
@@ -49,6 +50,13 @@ def test_rare_and_common_subtrees_count_alike(embedded):
         [oracles.random_text(source, source.randint(1, 12), 4) for _ in range(130)],
         "hybrid",
     )
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_means_of_many_trees_are_those_of_the_matrix(embedded, mode):
+    trees = random_trees(4000, 3)
+    means = embedded.distance_matrix(trees, mode).sum(axis=1, dtype=float) / 3999
+    np.testing.assert_allclose(embedded.mean_distance(trees, mode), means, atol=1e-6)
 
 
 def test_large_trees_overflow_no_counter(atlas):

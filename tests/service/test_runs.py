@@ -1,4 +1,5 @@
 import json
+import resource
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -101,6 +102,21 @@ def test_acknowledged_generations_survive_kill_9(path, keijzer, tmp_path):
             record()
     survived = sratlas.open(copy).run_summary("r").individuals.tolist()
     assert survived in (acknowledged, [*acknowledged, 2])
+
+
+def test_a_full_disk_loses_no_generation(path, keijzer, tmp_path):
+    X, y = keijzer
+    with processes.serving(path, "--runs", tmp_path) as (process, address):
+        atlas, many = sratlas.connect(address), [f"sin({i}*x0/99)" for i in range(2000)]
+        atlas.nearest("x0", X, run="r", y=y)
+        before = checksums(tmp_path)
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (2000, resource.RLIM_INFINITY))
+        with pytest.raises(sratlas.StoreError, match="cannot change the runs"):
+            atlas.nearest(many, X, run="r", generation=1)
+        assert checksums(tmp_path) == before
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        atlas.nearest(many, X, run="r", generation=1)
+        assert atlas.run_summary("r").individuals.tolist() == [1, 2000]
 
 
 def test_mistakes_are_named(atlas, path, keijzer, tmp_path):

@@ -3,6 +3,8 @@
 from sratlas.atlas import Atlas, connect, open
 from sratlas.expressions import evaluate, measure
 from sratlas_core.errors import (
+    AccessError,
+    BusyError,
     DeadlineError,
     InputError,
     LimitError,
@@ -28,7 +30,9 @@ from sratlas_service.results import (
 )
 
 __all__ = [
+    "AccessError",
     "Atlas",
+    "BusyError",
     "Climbs",
     "DeadlineError",
     "Duplicates",

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sratlas_core.data import listed
 from sratlas_core.errors import InputError, unknown
 from sratlas_core.parse import parse
 from sratlas_core.tokens import column_numbers
@@ -23,7 +24,7 @@ def as_population(
     """Accept texts, trees or a mix. Among them, anything else is an unreadable individual."""
     names = None if variables is None else list(column_numbers(variables))
     if isinstance(individuals, Trees):
-        return Population(individuals, dialect=dialect, variables=names)
+        return Population(individuals.checked(), dialect=dialect, variables=names)
     items = _listed(individuals)
     if items and not any(isinstance(item, str | Trees) for item in items):
         raise InputError(
@@ -33,7 +34,8 @@ def as_population(
     if not any(isinstance(item, Trees) for item in items):
         return Population(None, [i if isinstance(i, str) else "" for i in items], dialect, names)
     batches = [
-        i if isinstance(i, Trees) else parse([i], dialect, names, strict=False) for i in items
+        i.checked() if isinstance(i, Trees) else parse([i], dialect, names, strict=False)
+        for i in items
     ]
     return Population(Trees.concatenate(batches), dialect=dialect, variables=names)
 
@@ -80,4 +82,4 @@ def warn_of(errors: Mapping[int, str]) -> None:
 
 
 def _listed(items: Any) -> list[Any]:
-    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+    return listed(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]

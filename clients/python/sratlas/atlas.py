@@ -294,21 +294,31 @@ def open(path: str | PathLike[str], runs: str | PathLike[str] | None = None) -> 
     return Atlas(Embedded(path, runs))
 
 
-def connect(address: str = "127.0.0.1:50051", timeout: float = 300.0, wait: float = 10.0) -> Atlas:
+def connect(
+    address: str = "127.0.0.1:50051",
+    timeout: float = 300.0,
+    wait: float = 10.0,
+    *,
+    token: str | None = None,
+    ca: str | PathLike[str] | None = None,
+) -> Atlas:
     """Connect to a server, or to several with commas between, which then take the calls in turn.
 
-    `timeout` is each call's default deadline. A server that is starting or restarting is waited
-    for, up to `wait` seconds.
+    `timeout` is each call's default deadline. A server that is starting, restarting or busy is
+    waited for, up to `wait` seconds.
+
+    `token` and `ca`, the file of the authority that signed the server's certificate, default to
+    SRATLAS_TOKEN and SRATLAS_CA. TLS is used with `ca`, and always beyond loopback.
     """
     from sratlas.remote import Remote
 
-    return Atlas(Remote(address, timeout, wait))
+    return Atlas(Remote(address, timeout, wait, ca, token))
 
 
-def locate(where: str | PathLike[str], wait: float = 10.0, runs: Path | None = None) -> Atlas:
-    """Open a path, or connect to HOST:PORT."""
+def locate(where: str | PathLike[str], runs: Path | None = None, **options: Any) -> Atlas:
+    """Open a path, or connect to HOST:PORT with the options of `connect`."""
     host, _, port = fspath(where).rpartition(":")
     remote = host and port.isdecimal() and "/" not in host and not Path(where).exists()
     if remote and runs:
         raise InputError("a server keeps runs in its own folder; give --runs to sratlas serve")
-    return connect(fspath(where), wait=wait) if remote else open(where, runs)
+    return connect(fspath(where), **options) if remote else open(where, runs)

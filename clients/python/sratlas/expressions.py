@@ -3,6 +3,7 @@
 from numpy.typing import ArrayLike
 
 from sratlas.arguments import Individuals, as_population, names_of, warn_of
+from sratlas_core import limits
 from sratlas_core.arrays import F64
 from sratlas_core.data import as_rows
 
@@ -15,6 +16,7 @@ def evaluate(trees: Individuals, X: ArrayLike) -> F64:
     from sratlas_core import evaluate as machine
 
     batch, rows = as_population(trees, variables=names_of(X)).read(), as_rows(X, finite=False)
+    limits.VALUES.check(len(batch) * len(rows))
     valueless = machine.valueless(batch, rows.shape[1])
     warn_of({**batch.errors, **{tree: cause for tree, (_, cause) in valueless.items()}})
     return machine.evaluate(batch, rows)

@@ -1,23 +1,36 @@
-"""Putting calls to a server."""
+"""Putting calls to one server, or to several in turn."""
 
 import os
 import socket
 import time
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import grpc
 
-from sratlas_core.errors import DeadlineError, SratlasError, UnavailableError
+from sratlas_core.errors import (
+    AccessError,
+    BusyError,
+    DeadlineError,
+    InputError,
+    SratlasError,
+    UnavailableError,
+)
 from sratlas_service import wire
 from sratlas_service.calls import Call, Request, Result
+from sratlas_service.serving.access import TOKEN_VARIABLE, header, host_and_port, is_loopback
 
-_OPTIONS = [
+_OPTIONS: list[tuple[str, Any]] = [
     ("grpc.enable_http_proxy", 0),  # or http_proxy would capture even loopback
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 250),
     ("grpc.use_local_subchannel_pool", 1),
-    ("grpc.max_receive_message_length", 2**26),
+    ("grpc.max_receive_message_length", wire.LARGEST_PIECE),
     ("grpc.lb_policy_name", "round_robin"),
+    ("grpc.keepalive_time_ms", 10_000),  # so that a call leaves a server that has frozen
+    ("grpc.http2.ping_timeout_ms", 10_000),
+    ("grpc.http2.max_pings_without_data", 0),
     ("SingleThreadedUnaryStream", 1),
 ]
 _ERRORS = {code: error for error, code in wire.STATUS_CODES.items()}
@@ -25,69 +38,94 @@ _PASSING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 
 
 class Remote:
-    def __init__(self, address: str, timeout: float, wait: float) -> None:
+    def __init__(
+        self, address: str, timeout: float, wait: float, ca: str | PathLike[str] | None,
+        token: str | None = None,
+    ) -> None:  # fmt: skip
         self._address, self._timeout, self._wait = address, timeout, wait
+        self._servers = [host_and_port(server) for server in address.split(",")]
+        self._ca, self._token = Path(ca).absolute() if ca else None, token
         self._channels: dict[int, grpc.Channel] = {}
 
     def __str__(self) -> str:
         return self._address
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Remote, (self._address, self._timeout, self._wait)
+        """Leave the token out, since pickled models get shared."""
+        return Remote, (self._address, self._timeout, self._wait, self._ca)
 
     def call(self, call: Call[Request, Result], request: Request, timeout: float | None) -> Result:
-        """Make one call. While the server is away it is retried, since queries change nothing."""
+        """Make one call. While the server is away or busy it is retried, which does no harm."""
         request_type, response_type = wire.message_types(call.name)
         pieces, channel = list(wire.encode(request, request_type)), self._channel()
         # One piece looks the same on the wire as a unary request, which needs no thread to send it.
-        method: Any = (channel.stream_stream if pieces[1:] else channel.unary_stream)(
-            f"/{wire.SERVICE.full_name}/{call.name}",
-            request_type.SerializeToString,
-            response_type.FromString,
-        )
+        kind: Any = channel.stream_stream if pieces[1:] else channel.unary_stream
+        method = kind(f"/{wire.SERVICE.full_name}/{call.name}")
+        token = self._token or os.environ.get(TOKEN_VARIABLE)
+        metadata = [header(token.strip())] if token else None
         allowed = self._timeout if timeout is None else timeout
-        deadline, give_up = time.monotonic() + allowed, None
+        deadline, give_up, pause = time.monotonic() + allowed, None, 0.01
         while True:
             try:
                 sent = iter(pieces) if pieces[1:] else pieces[0]
-                reply = method(sent, timeout=deadline - time.monotonic())
+                reply = method(sent, timeout=deadline - time.monotonic(), metadata=metadata)
                 return wire.decode(reply, response_type, call.result, bounded=False)
             except grpc.RpcError as error:
-                code, details = error.code(), error.details()
+                code, details = error.code(), error.details() or ""
             if code == grpc.StatusCode.DEADLINE_EXCEEDED:
                 raise DeadlineError(f"{self._address} did not answer within {allowed:g} s")
             if code not in _PASSING:
                 raise _ERRORS.get(code, SratlasError)(details)
             give_up = give_up or min(time.monotonic() + self._wait, deadline)
-            if time.monotonic() + 0.1 >= give_up:
-                cause = (details or "").rpartition(": ")[2]
-                raise UnavailableError(
-                    f"no sratlas server answers at {self._address} ({cause}); "
-                    "start one with: sratlas serve ATLAS"
-                )
-            time.sleep(0.05)
+            if time.monotonic() + 2 * pause >= give_up:
+                raise self._unavailable(details)
+            time.sleep(pause)
+            pause = min(2 * pause, 0.2)
 
     def close(self) -> None:
         if channel := self._channels.pop(os.getpid(), None):
             channel.close()
 
+    def _unavailable(self, details: str) -> SratlasError:
+        if details.startswith("the server is busy"):
+            return BusyError(details)
+        cause = details.rpartition("last error: ")[2][-300:]
+        if any(word in cause.lower() for word in ("handshake", "certificate")):
+            return AccessError(
+                f"TLS with {self._address} failed ({cause}); the server's certificate must name "
+                "that host, and be signed by the authority in SRATLAS_CA"
+            )
+        return UnavailableError(
+            f"no sratlas server answers at {self._address} ({cause.rpartition(': ')[2]}); start "
+            "one with: sratlas serve ATLAS, or set SRATLAS_CA if it uses TLS"
+        )
+
     def _channel(self) -> grpc.Channel:
         """A channel does not survive a fork, so each process has its own."""
         if os.getpid() not in self._channels:
-            self._channels[os.getpid()] = grpc.insecure_channel(_target(self._address), _OPTIONS)
+            self._channels[os.getpid()] = self._new_channel()
         return self._channels[os.getpid()]
 
+    def _new_channel(self) -> grpc.Channel:
+        ca = self._ca or os.environ.get("SRATLAS_CA")
+        if not ca and all(is_loopback(host) for host, _ in self._servers):
+            return grpc.insecure_channel(self._target(), _OPTIONS)
+        try:
+            credentials = grpc.ssl_channel_credentials(Path(ca).read_bytes() if ca else None)
+        except OSError as error:
+            raise InputError(f"cannot read the certificate authority: {error}") from None
+        name = "grpc.default_authority", "{}:{}".format(*self._servers[0])
+        return grpc.secure_channel(self._target(), credentials, [*_OPTIONS, name])
 
-def _target(address: str) -> str:
-    """gRPC takes a list of servers only as numeric addresses."""
-    if "," not in address:
-        return address
-    servers = [server.strip().rpartition(":") for server in address.split(",")]
-    if all(host.startswith("[") for host, _, _ in servers):
-        return "ipv6:" + ",".join(map("".join, servers))
-    try:
-        return "ipv4:" + ",".join(
-            f"{socket.gethostbyname(host)}:{port}" for host, _, port in servers
-        )
-    except (OSError, UnicodeError) as error:
-        raise UnavailableError(f"cannot look up the hosts in {address}: {error}") from None
+    def _target(self) -> str:
+        """gRPC takes a list of servers only as numeric addresses."""
+        if len(self._servers) == 1:
+            return "dns:///{}:{}".format(*self._servers[0])
+        if all(host.startswith("[") for host, _ in self._servers):
+            return "ipv6:" + ",".join(f"{host}:{port}" for host, port in self._servers)
+        try:
+            return "ipv4:" + ",".join(f"{socket.gethostbyname(h)}:{p}" for h, p in self._servers)
+        except (OSError, UnicodeError) as error:
+            raise UnavailableError(
+                f"cannot look up the hosts in {self._address}: {error}"
+            ) from None

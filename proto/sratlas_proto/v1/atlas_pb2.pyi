@@ -9,8 +9,9 @@ default limit of 4 MiB. A stream holds ONE request or ONE response, in one or mo
 piece. A small request is a single message. Send it, close the stream, and read until the end.
 
 Errors. INVALID_ARGUMENT: the request cannot be used. RESOURCE_EXHAUSTED: it is past a limit.
-UNAVAILABLE: the server is starting or stopping, so try again. FAILED_PRECONDITION: the runs
-cannot be read or written. The message names the cause.
+UNAVAILABLE: the server is starting, stopping or busy, so try again. FAILED_PRECONDITION: the
+runs cannot be read or written. UNAUTHENTICATED: the server wants its token, as the metadata
+`authorization: Bearer TOKEN`. The message names the cause.
 A bad individual never fails a call: it is reported in the response's `errors`.
 
 Within v1, fields are only ever added.

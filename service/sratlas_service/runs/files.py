@@ -13,8 +13,9 @@ import json
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ from sratlas_core.arrays import Array
 from sratlas_core.errors import InputError, StoreError, unknown
 
 FORMAT_VERSION = 1
+_ASIDE = "sratlas-"
 _ABOUT, _CLUSTERS = "run.json", "clusters.parquet"
 _ABOUT_SQL = "{run: 'VARCHAR', build_id: 'VARCHAR', started: 'VARCHAR', columns: 'INTEGER[]'}"
 
@@ -93,6 +95,7 @@ class RunFiles:
     def create(self, about: About, clusters: Mapping[str, Array]) -> About:
         """Return `about`, or that of a rival who created the run first."""
         path = self._path(about.run)
+        self._sweep()
         with self._aside() as aside:
             (new := aside / "run").mkdir()
             (new / _ABOUT).write_text(json.dumps(asdict(about)), encoding="utf-8")
@@ -160,6 +163,13 @@ class RunFiles:
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise StoreError(f"cannot read the run in {file.parent}: {error}") from None
 
+    def _sweep(self) -> None:
+        """Remove what writers left when they were killed, a day ago or more."""
+        for aside in (self._folder / "scratch").glob(f"{_ASIDE}*"):
+            with suppress(OSError):
+                if aside.stat().st_mtime < time.time() - 86_400:
+                    shutil.rmtree(aside)
+
     @contextmanager
     def _aside(self) -> Iterator[Path]:
         """Yield a scratch folder, at a depth where no pattern for runs' files matches."""
@@ -168,7 +178,7 @@ class RunFiles:
         aside = None
         try:
             (scratch := self._folder / "scratch").mkdir(parents=True, exist_ok=True)
-            (aside := Path(tempfile.mkdtemp(dir=scratch))).joinpath("work").mkdir()
+            (aside := Path(tempfile.mkdtemp(prefix=_ASIDE, dir=scratch))).joinpath("work").mkdir()
             yield aside / "work"
         except (OSError, duckdb.Error) as error:
             raise StoreError(f"cannot change the runs in {self._folder}: {error}") from None

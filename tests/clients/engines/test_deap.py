@@ -13,7 +13,7 @@ from deap import algorithms, base, gp, tools
 import sratlas
 from benchmarks.deap_gp import Individual, primitive_set, random_population
 from sratlas.engines import DeapAdapter
-from sratlas_service.server import Server
+from sratlas_service.serving.server import Server
 from tests import oracles
 
 X = np.random.default_rng(0).uniform(0.5, 3, (40, 2))

@@ -6,8 +6,9 @@ from typing import NoReturn
 
 import click
 
-from sratlas.cli import build, maps, population, queries, runs, sql, store
+from sratlas.cli import build, maps, population, queries, runs, serve, sql, store
 from sratlas_core.errors import (
+    AccessError,
     DeadlineError,
     InputError,
     SratlasError,
@@ -15,7 +16,7 @@ from sratlas_core.errors import (
     UnavailableError,
 )
 
-_EXIT_CODES = {InputError: 2, StoreError: 3, UnavailableError: 4, DeadlineError: 4}
+_EXIT_CODES = {InputError: 2, StoreError: 3, UnavailableError: 4, DeadlineError: 4, AccessError: 5}
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
@@ -27,7 +28,7 @@ def sratlas() -> None:
     """
 
 
-for module in (build, store, sql, queries, population, maps, runs):
+for module in (build, serve, store, sql, queries, population, maps, runs):
     for command in module.COMMANDS:
         sratlas.add_command(command)
 

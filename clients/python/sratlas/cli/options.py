@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
 from sratlas.atlas import Atlas, locate
+from sratlas.cli import lines
 from sratlas_core.dialects import DIALECTS
 from sratlas_core.trees import MODES
 
@@ -37,9 +38,39 @@ impute = click.option("--impute", is_flag=True, help="Replace undefined values b
 target = click.option("--target", metavar="COLUMN", required=True, help="The column to predict.")
 
 
+def _token(context: click.Context, option: click.Parameter, file: TextIO | None) -> str | None:
+    return lines.read_text(file).strip() if file else None
+
+
+def _noted(context: click.Context, option: click.Parameter, value: Any) -> None:
+    context.meta[f"sratlas.{option.name}"] = value
+
+
+def token(callback: Callable[..., Any] = _token, exposed: bool = True) -> Decorator:
+    text = "Holds the token.  [default: SRATLAS_TOKEN]"
+    return click.option(
+        "--token-file", "token", type=lines.FILE, callback=callback, expose_value=exposed, help=text
+    )
+
+
+def atlas(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the argument ATLAS, and the options with which `reach` connects to it."""
+    text = "Signed the server's certificate.  [default: SRATLAS_CA]"
+    for decorate in (
+        click.option("--ca", type=FILE, expose_value=False, callback=_noted, help=text),
+        token(lambda c, option, file: _noted(c, option, _token(c, option, file)), exposed=False),
+        click.argument("atlas"),
+    ):
+        function = decorate(function)
+    return function
+
+
 def reach(atlas: str, runs: Path | None = None) -> Atlas:
     """Someone at a terminal waits less for a dead server than a long run does."""
-    return locate(atlas, 2.0, runs)
+    noted = click.get_current_context().meta
+    return locate(
+        atlas, runs, wait=2.0, token=noted.get("sratlas.token"), ca=noted.get("sratlas.ca")
+    )
 
 
 def mode(default: str) -> Decorator:

@@ -1,9 +1,10 @@
 """The commands on a file of expressions, which need no atlas: distance, subtrees, duplicates."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO
 
 import click
+from numpy.lib.format import write_array_header_1_0
 
 from sratlas.cli import options
 from sratlas.cli.lines import FILE, Lines
@@ -44,9 +45,16 @@ def _on_lines(mode: str) -> Callable[[Callable[..., None]], click.Command]:
 
 @_on_lines("structural")
 @click.option("--mean", is_flag=True, help="Print each tree's mean distance, not the matrix.")
-def distance(mode: str, mean: bool, format: str, **source: Any) -> None:
+@click.option(
+    "-o", "--output", type=click.File("wb", atomic=True), help="Write a .npy file instead."
+)
+def distance(mode: str, mean: bool, output: BinaryIO | None, format: str, **source: Any) -> None:
     """Print the tree distances between the lines of FILE."""
     lines = _Lines(**source)
+    if output:
+        found = lines.ask(calls.MEAN_DISTANCE if mean else calls.DISTANCE_MATRIX, mode).distances
+        _write_npy(found, output)
+        return
     if mean:
         means = lines.ask(calls.MEAN_DISTANCE, mode).distances.tolist()
         rows = zip(lines.numbers, means, lines.texts, strict=True)
@@ -59,6 +67,14 @@ def distance(mode: str, mean: bool, format: str, **source: Any) -> None:
             yield [number, *matrix[tree : tree + 1][0].astype(float).round(7).tolist()]
 
     emit(["line", *map(str, lines.numbers)], matrix_rows(), format)
+
+
+def _write_npy(array: Any, file: BinaryIO) -> None:
+    """Write a few rows at a time, as a matrix computes them."""
+    header = {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
+    write_array_header_1_0(file, header)
+    for start in range(0, array.shape[0], 256):
+        file.write(array[start : start + 256].data)
 
 
 @_on_lines("structural")

@@ -21,13 +21,13 @@ from sratlas_core.trees import Kind
 def _on_a_target(function: Callable[..., None]) -> click.Command:
     """Make a command that takes an atlas, a table and its target."""
     data = click.argument("data", type=options.FILE)
-    for option in (options.ignore, options.target, data, click.argument("atlas")):
+    for option in (options.ignore, options.target, data, options.atlas):
         function = option(function)
     return click.command()(function)
 
 
 @click.command(context_settings={"ignore_unknown_options": True})  # "-x0" is an expression
-@click.argument("atlas")
+@options.atlas
 @click.argument("expressions", nargs=-1)
 @click.option("--file", type=lines.FILE, help="Read the expressions from here, one a line.")
 @click.option("--data", type=options.FILE, help="Compare on this table's rows.")

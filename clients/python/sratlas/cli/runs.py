@@ -18,7 +18,7 @@ def runs() -> None:
 
 
 def _command(name: str) -> Callable[[Callable[..., None]], click.Command]:
-    return lambda function: runs.command(name)(click.argument("atlas")(options.runs(function)))
+    return lambda function: runs.command(name)(options.atlas(options.runs(function)))
 
 
 @_command("list")

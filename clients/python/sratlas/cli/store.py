@@ -1,8 +1,5 @@
-"""The commands that work on an atlas's folder: serve, info and verify."""
+"""The commands that describe an atlas's folder: info and verify."""
 
-import signal
-import sys
-import threading
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,27 +7,6 @@ import click
 
 from sratlas.cli import options
 from sratlas.cli.output import emit
-
-
-@click.command()
-@options.path
-@click.option("--listen", default="127.0.0.1:50051", help="Port 0 takes any free port.")
-@options.runs
-def serve(path: Path, listen: str, runs: Path | None) -> None:
-    """Answer queries over gRPC until interrupted."""
-    from sratlas_service.server import Server
-
-    server, stopping = Server(path, listen, runs), threading.Event()
-    try:
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-        server.warm()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: stopping.set())
-        click.echo(f"serving {path} on {server.address}")
-        while not stopping.wait(0.2):  # a signal that reaches another thread does not wake this
-            pass
-    finally:
-        server.stop()
 
 
 @click.command()
@@ -70,4 +46,4 @@ def verify(path: Path) -> None:
     click.echo(f"{path} is whole: {len(manifest.files)} files of build {manifest.build_id}")
 
 
-COMMANDS = serve, info, verify
+COMMANDS = info, verify

@@ -1,7 +1,6 @@
 import multiprocessing
 import pickle
 import random
-import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -15,7 +14,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 
 import sratlas
 from sratlas_proto.v1 import atlas_pb2 as pb
-from sratlas_service.server import Server
+from sratlas_service.serving.server import Server
 from tests import oracles, processes
 
 _random = random.Random(0)
@@ -120,25 +119,10 @@ def test_a_dead_server_is_named():
             sratlas.connect(address, wait=0.2)
 
 
-def test_only_a_free_loopback_port_will_do(path, server):
-    with pytest.raises(sratlas.UnavailableError, match="taken"):
-        Server(path, server.address)
-    with pytest.raises(sratlas.InputError, match="not a loopback"):
-        Server(path, "0.0.0.0:0")
-
-
-def test_a_real_server_under_concurrent_calls_then_sigterm(path, embedded):
-    expected = embedded.distance_matrix(TEXTS[:400])
-    with processes.serving(path, NUMBA_THREADING_LAYER="workqueue") as (process, address):
-        with sratlas.connect(address) as atlas, ThreadPoolExecutor(6) as pool:
-            for matrix in pool.map(atlas.distance_matrix, [TEXTS[:400]] * 12):
-                np.testing.assert_array_equal(matrix, expected)
-        assert (
-            processes.run("sql", path, "SELECT count(*) FROM expressions").stdout.split()[-1]
-            == "9458"
-        )
-        process.send_signal(signal.SIGTERM)
-        assert process.wait(20) == 0
+def test_a_taken_port_is_named(path, server):
+    result = processes.run("serve", path, "--listen", server.address)
+    assert (result.returncode, result.stderr.count("\n")) == (4, 1)
+    assert f"cannot listen on {server.address}: the port is taken" in result.stderr
 
 
 def test_stopping_lets_a_call_finish(path):

@@ -1,0 +1,77 @@
+"""Addresses, tokens and certificates. Anything beyond loopback takes TLS and a token."""
+
+import hmac
+import ipaddress
+import ssl
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sratlas_core.errors import AccessError, InputError
+
+TOKEN_VARIABLE = "SRATLAS_TOKEN"
+_SHORTEST = 16
+
+
+def host_and_port(address: str) -> tuple[str, int]:
+    host, _, port = address.strip().rpartition(":")
+    if not (host and port.isascii() and port.isdecimal() and int(port) < 2**16):
+        raise InputError(f"an address must be HOST:PORT, such as 127.0.0.1:50051, not {address!r}")
+    return host, int(port)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def header(token: str) -> tuple[str, str]:
+    """Return the metadata that carries a token."""
+    if not (len(token) >= _SHORTEST and token.isascii() and token.isprintable()):
+        raise InputError(
+            f"a token must be one line of at least {_SHORTEST} ASCII characters; "
+            "make one with: openssl rand -hex 32"
+        )
+    return "authorization", f"Bearer {token}"
+
+
+@dataclass(frozen=True)
+class Access:
+    """What a server asks of its callers."""
+
+    certificate: Path | None = None
+    key: Path | None = None
+    token: str | None = field(default=None, repr=False)
+
+    def check(self, listen: str) -> None:
+        host, _ = host_and_port(listen)
+        if self.token is not None:
+            header(self.token)
+        if bool(self.certificate) != bool(self.key):
+            raise InputError("TLS takes both --tls-cert and --tls-key")
+        if not (is_loopback(host) or (self.certificate and self.token)):
+            raise InputError(
+                f"{host} is not a loopback address, so it takes TLS and a token: "
+                f"give --tls-cert, --tls-key, and --token-file or {TOKEN_VARIABLE}"
+            )
+        if self.certificate:
+            try:  # gRPC would only say that it cannot listen
+                ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(
+                    self.certificate, self.key, ""
+                )
+            except OSError:
+                raise InputError(
+                    f"{self.certificate} and {self.key} are not a PEM certificate and its key, "
+                    "with no password"
+                ) from None
+
+    def admit(self, metadata: Iterable[Any]) -> None:
+        if self.token is not None:
+            name, wanted = header(self.token)
+            given = next((value for key, value in metadata if key == name), "")
+            if not hmac.compare_digest(given.encode(errors="replace"), wanted.encode()):
+                fault = "wrong" if given else "missing"
+                raise AccessError(f"the token is {fault}; give the server's in {TOKEN_VARIABLE}")
