@@ -1,5 +1,6 @@
 PYTHON ?= python3
 ATLAS ?= default.atlas
+LARGE ?= large.atlas
 BIN := .venv/bin
 
 .PHONY: demo test lint proto bench study atlas install
@@ -8,7 +9,7 @@ demo: atlas
 	$(BIN)/python examples/demo.py $(ATLAS)
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
@@ -16,8 +17,8 @@ lint: install
 	$(BIN)/mypy
 
 bench: atlas
-	$(BIN)/python -m benchmarks.speed $(ATLAS)
-	$(BIN)/python -m benchmarks.overhead $(ATLAS)
+	test -e $(LARGE) || $(BIN)/sratlas build $(LARGE) --max-refs 7
+	$(BIN)/python -m benchmarks.interfaces $(ATLAS) $(LARGE)
 
 study: atlas
 	$(BIN)/python -m benchmarks.study $(ATLAS)

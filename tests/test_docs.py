@@ -18,7 +18,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("query", blocks(ROOT / "docs" / "atlas.md", "sql"))
+@pytest.mark.parametrize("query", blocks(ROOT / "docs" / "sql.md", "sql"))
 def test_sql_gives_rows_while_the_atlas_is_served(path, server, query):
     with duckdb.connect(path / "atlas.duckdb", read_only=True) as database:
         assert database.sql(query).fetchall()
@@ -32,6 +32,32 @@ def test_python_runs(path, tmp_path, page):
     for query in blocks(page, "sql"):
         result = processes.run("sql", "default.atlas", query, "--format", "json", cwd=tmp_path)
         assert json.loads(result.stdout)
+
+
+def test_the_settings_file_plans_a_build(tmp_path):
+    [text] = blocks(ROOT / "docs" / "building.md", "toml")
+    (tmp_path / "atlas.toml").write_text(text)
+    result = processes.run("build", "a", "--config", "atlas.toml", "--dry-run", cwd=tmp_path)
+    assert " expressions: about " in result.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / (file or page.name)
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_imports_point_one_way():
+    folders = ["core", "proto", "indexer", "service", "clients/python"]
+    packages = ["sratlas_core", "sratlas_proto", "sratlas_indexer", "sratlas_service", "sratlas"]
+    for level, folder in enumerate(folders, 1):
+        for file in (ROOT / folder).rglob("*.py"):
+            imported = re.findall(r"^ *(?:from|import) (sratlas\w*)", file.read_text("utf-8"), re.MULTILINE)
+            assert set(imported) <= set(packages[:level]), file
 
 
 def test_every_operator_is_listed():
