@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.experiment import print_table
 from benchmarks.timing import run_command
 from sratlas_core.arrays import F32, I32
-from sratlas_indexer.store import open_store
+from sratlas_indexer.storage.store import open_store
 from sratlas_service.analysis.quality import layout_quality, map_quality
 
 

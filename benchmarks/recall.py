@@ -19,7 +19,7 @@ from benchmarks.experiment import print_table
 from benchmarks.populations import gp_outputs
 from benchmarks.timing import milliseconds
 from sratlas_core.arrays import F32, F64, I64
-from sratlas_indexer.store import open_store
+from sratlas_indexer.storage.store import open_store
 
 Search = Callable[[F64], I64]
 Sweep = Iterator[tuple[str, Search]]

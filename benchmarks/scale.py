@@ -9,9 +9,9 @@ import click
 
 from benchmarks.experiment import print_table
 from benchmarks.timing import run_command
-from sratlas_indexer.plan import make_plan
+from sratlas_indexer.pipeline.plan import make_plan
 from sratlas_indexer.settings import Settings
-from sratlas_indexer.store import open_store
+from sratlas_indexer.storage.store import open_store
 from sratlas_service.analysis.quality import map_quality
 
 SPACES = (1, 5), (1, 6), (1, 7), (2, 5), (3, 4)

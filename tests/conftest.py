@@ -5,7 +5,7 @@ import pytest
 import sratlas
 from benchmarks.problems import PAPER
 from sratlas_indexer.build import build
-from sratlas_indexer.plan import make_plan
+from sratlas_indexer.pipeline.plan import make_plan
 from sratlas_indexer.settings import Settings
 from sratlas_service.serving.server import Server
 from tests import oracles

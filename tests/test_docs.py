@@ -56,7 +56,9 @@ def test_imports_point_one_way():
     packages = ["sratlas_core", "sratlas_proto", "sratlas_indexer", "sratlas_service", "sratlas"]
     for level, folder in enumerate(folders, 1):
         for file in (ROOT / folder).rglob("*.py"):
-            imported = re.findall(r"^ *(?:from|import) (sratlas\w*)", file.read_text("utf-8"), re.MULTILINE)
+            imported = re.findall(
+                r"^ *(?:from|import) (sratlas\w*)", file.read_text("utf-8"), re.MULTILINE
+            )
             assert set(imported) <= set(packages[:level]), file
 
 

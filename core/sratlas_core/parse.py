@@ -10,10 +10,10 @@ from sratlas_core.data import listed
 from sratlas_core.dialects import Dialect, dialect_named
 from sratlas_core.errors import ParseError
 from sratlas_core.lazy import compiled, worth_compiling
+from sratlas_core.lexer import Lexer
 from sratlas_core.operators import OPERATORS
 from sratlas_core.shunting import shunt
 from sratlas_core.splitting import Words
-from sratlas_core.tokens import Lexer
 from sratlas_core.trees import CONSTANT, Kind, Symbol, Trees
 
 _MOST_CHARACTERS = 100 * limits.TREE_NODES.most

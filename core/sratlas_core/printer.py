@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from sratlas_core.dialects import Dialect, dialect_named
 from sratlas_core.errors import InputError
 from sratlas_core.latex import LATEX_OPERATORS, latex
+from sratlas_core.lexer import BINDING, column_numbers
 from sratlas_core.rewrite import rewrite
 from sratlas_core.shunting import ATOM, POWER, SUM, UNARY
-from sratlas_core.tokens import BINDING, column_numbers
 from sratlas_core.trees import Kind, Symbol, Trees, fold
 
 _Text = tuple[str, int]

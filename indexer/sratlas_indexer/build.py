@@ -8,20 +8,20 @@ import numpy as np
 
 from sratlas_core.arrays import F32, I32, Ragged
 from sratlas_core.errors import InputError, SratlasError
-from sratlas_indexer.assembly import Parts, write_index
-from sratlas_indexer.database import write_database
-from sratlas_indexer.graph import neighbour_graph
-from sratlas_indexer.index import FOLDER
-from sratlas_indexer.manifest import DATABASE, Manifest, build_id, digest, files_in
-from sratlas_indexer.phenotypes import Source, distinct, twins_of
-from sratlas_indexer.placing import lay_out
-from sratlas_indexer.plan import Plan
-from sratlas_indexer.publish import check_destination, publish
-from sratlas_indexer.regions import Landmarks, find_centres, nearest_centres
-from sratlas_indexer.schedulers import scheduler_at
-from sratlas_indexer.shards import Keys, Shards
-from sratlas_indexer.tables import rows_of
-from sratlas_indexer.work import working
+from sratlas_indexer.expressions.phenotypes import Source, distinct, twins_of
+from sratlas_indexer.geometry.graph import neighbour_graph
+from sratlas_indexer.geometry.placing import lay_out
+from sratlas_indexer.geometry.regions import Landmarks, find_centres, nearest_centres
+from sratlas_indexer.pipeline.assembly import Parts, write_index
+from sratlas_indexer.pipeline.plan import Plan
+from sratlas_indexer.pipeline.publish import check_destination, publish
+from sratlas_indexer.pipeline.schedulers import scheduler_at
+from sratlas_indexer.pipeline.shards import Keys, Shards
+from sratlas_indexer.pipeline.tables import rows_of
+from sratlas_indexer.pipeline.work import working
+from sratlas_indexer.storage.database import write_database
+from sratlas_indexer.storage.index import FOLDER
+from sratlas_indexer.storage.manifest import DATABASE, Manifest, build_id, digest, files_in
 
 
 def build(

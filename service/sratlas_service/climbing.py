@@ -8,11 +8,11 @@ import numpy as np
 
 from sratlas_core.arrays import F64
 from sratlas_core.errors import InputError
-from sratlas_indexer.index import Index
+from sratlas_indexer.storage.index import Index
 from sratlas_service.ranking import ranked_columns
 from sratlas_service.requests import ClimbRequest
 from sratlas_service.results import Climbs
-from sratlas_service.scores import score_trees
+from sratlas_service.scores import score, score_trees
 
 _DRAWS = 100
 """A random start is drawn again while it scores nothing, up to this often."""
@@ -29,7 +29,7 @@ class _Climber:
 
 
 class _Scores:
-    """Expressions' R², each computed when it is first needed, from its own terms alone."""
+    """Expressions' R², each computed when it is first needed."""
 
     def __init__(self, index: Index, X: F64, y: F64, impute: bool) -> None:
         self._index, self._data = index, (X, y, impute)
@@ -38,8 +38,11 @@ class _Scores:
     def fill(self, ids: Sequence[int]) -> None:
         new = np.unique(np.array(ids, np.int64))
         new = new[np.isnan(self.r2[new])]
-        if len(new):
-            self.r2[new] = score_trees(self._index.space.trees(new), *self._data).round(12)
+        space = self._index.space
+        if len(new) > len(space.terms.products) + len(space.terms.own):  # the table pays off
+            self.r2[new] = score(space.terms, space.sums(new), *self._data)[0].round(12)
+        elif len(new):
+            self.r2[new] = score_trees(space.trees(new), *self._data).round(12)
 
 
 def climb(index: Index, request: ClimbRequest) -> Climbs:

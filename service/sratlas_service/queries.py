@@ -9,41 +9,22 @@ from typing import Any, cast
 
 import numpy as np
 
-from sratlas_indexer.index import Index
-from sratlas_indexer.library import Library
-from sratlas_indexer.store import Store, open_store
+from sratlas_indexer.expressions.library import Library
+from sratlas_indexer.storage.index import Index
+from sratlas_indexer.storage.store import Store, open_store
 from sratlas_service import calls, requests
 from sratlas_service.calls import Call, Request, Result
 from sratlas_service.climbing import climb
-from sratlas_service.distance import DistanceMatrix
-from sratlas_service.duplicates import duplicates
-from sratlas_service.mean_distance import mean_distance
-from sratlas_service.nearest import nearest
+from sratlas_service.nearest.hits import nearest
+from sratlas_service.nearest.views import Views
+from sratlas_service.population.distance import DistanceMatrix
+from sratlas_service.population.table import TREE_QUERIES
 from sratlas_service.ranking import rank_clusters
-from sratlas_service.results import Deletion, Distances, Hits, Info, Seeds
+from sratlas_service.results import Deletion, Hits, Info, Seeds
 from sratlas_service.runs.files import RunFiles, runs_folder
 from sratlas_service.runs.summary import list_runs, summarise
 from sratlas_service.runs.tracking import record
 from sratlas_service.seeding.population import seed_population
-from sratlas_service.subtrees import frequent_subtrees
-from sratlas_service.views import Views
-
-
-def _distances(compute: Callable[..., Any]) -> Callable[[Any], Distances]:
-    def answer(request: Any) -> Distances:
-        trees = request.population.read()
-        return Distances(trees.errors, compute(trees, request.mode))
-
-    return answer
-
-
-TREE_QUERIES: dict[Call[Any, Any], Callable[[Any], Any]] = {
-    calls.DISTANCE_MATRIX: _distances(DistanceMatrix),
-    calls.MEAN_DISTANCE: _distances(mean_distance),
-    calls.FREQUENT_SUBTREES: frequent_subtrees,
-    calls.DUPLICATES: duplicates,
-}
-"""Those that need no atlas."""
 
 
 class Queries:

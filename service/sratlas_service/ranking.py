@@ -7,7 +7,7 @@ import numpy as np
 from sratlas_core import limits
 from sratlas_core.arrays import F64, I32, I64, Bools, batches
 from sratlas_core.jit import kernel
-from sratlas_indexer.index import Index
+from sratlas_indexer.storage.index import Index
 from sratlas_service.columns import Columns, best_columns, given_columns
 from sratlas_service.requests import RankClustersRequest
 from sratlas_service.results import Ranking

@@ -9,8 +9,8 @@ from sratlas_core.jit import kernel, summing_kernel
 from sratlas_core.phenotype import NOISE, centre, peak, unit_scale
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Trees
-from sratlas_indexer.outputs import BLOCK, Products, add_up, new_memo, products_on
-from sratlas_indexer.terms import Terms
+from sratlas_indexer.expressions.outputs import BLOCK, Products, add_up, new_memo, products_on
+from sratlas_indexer.expressions.terms import Terms
 
 _ROWS, _PRODUCTS = 256, 2**24
 """The most rows, and the most values of products, that are in memory at once."""

@@ -9,9 +9,9 @@ import pytest
 import sratlas
 from sratlas.maps import Map
 from sratlas_indexer import build as stages
-from sratlas_indexer.manifest import read_manifest
-from sratlas_indexer.plan import make_plan
+from sratlas_indexer.pipeline.plan import make_plan
 from sratlas_indexer.settings import Settings
+from sratlas_indexer.storage.manifest import read_manifest
 from tests import oracles, processes
 from tests.oracles import checksums
 

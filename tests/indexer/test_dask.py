@@ -7,9 +7,9 @@ from distributed import Client, LocalCluster
 
 import sratlas
 from sratlas_indexer.build import build
-from sratlas_indexer.manifest import read_manifest
-from sratlas_indexer.plan import make_plan
-from sratlas_indexer.work import Work
+from sratlas_indexer.pipeline.plan import make_plan
+from sratlas_indexer.pipeline.work import Work
+from sratlas_indexer.storage.manifest import read_manifest
 from tests import oracles
 
 

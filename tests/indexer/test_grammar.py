@@ -3,10 +3,10 @@ import pytest
 
 import sratlas
 from sratlas_core.hashing import canonical_hashes
-from sratlas_indexer.continuity import continuous
-from sratlas_indexer.grammar import count_multisets, count_terms, enumerate_terms
+from sratlas_indexer.expressions.continuity import continuous
+from sratlas_indexer.expressions.grammar import count_multisets, count_terms, enumerate_terms
+from sratlas_indexer.expressions.space import Space
 from sratlas_indexer.settings import FUNCTIONS, Settings
-from sratlas_indexer.space import Space
 from tests import oracles
 
 COUNTS = {

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 import sratlas
 from sratlas.cli import sratlas as command
-from sratlas_indexer.manifest import read_manifest
+from sratlas_indexer.storage.manifest import read_manifest
 from tests import oracles
 
 PAST = [

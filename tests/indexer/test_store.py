@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import sratlas
-from sratlas_indexer import manifest
+from sratlas_indexer.storage import manifest
 from tests import oracles, processes
 
 FORMATS = sorted((Path(__file__).parents[1] / "data").glob("format-*.tar.xz"))

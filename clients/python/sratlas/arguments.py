@@ -9,8 +9,8 @@ import numpy as np
 
 from sratlas_core.data import listed
 from sratlas_core.errors import InputError, unknown
+from sratlas_core.lexer import column_numbers
 from sratlas_core.parse import parse
-from sratlas_core.tokens import column_numbers
 from sratlas_core.trees import Trees
 from sratlas_service.requests import Population
 

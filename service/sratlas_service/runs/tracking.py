@@ -9,7 +9,7 @@ from sratlas_core import limits
 from sratlas_core.arrays import F64, Array
 from sratlas_core.data import thin
 from sratlas_core.errors import InputError
-from sratlas_indexer.index import Index
+from sratlas_indexer.storage.index import Index
 from sratlas_service.ranking import rank_clusters
 from sratlas_service.requests import MOST, NearestRequest, RankClustersRequest
 from sratlas_service.results import Hits

@@ -9,7 +9,7 @@ from sratlas_core.evaluate import evaluate
 from sratlas_core.intervals import INV, PLAIN
 from sratlas_core.jit import summing_kernel
 from sratlas_core.trees import Kind, Trees, variable
-from sratlas_indexer.library import SLOTS, Library
+from sratlas_indexer.expressions.library import SLOTS, Library
 from sratlas_service.seeding.forms import Term, apply, folded, times
 from sratlas_service.seeding.rules import Rules
 from sratlas_service.seeding.sample import Sample

@@ -8,7 +8,7 @@ from sratlas_core.arrays import F64
 from sratlas_core.operators import OPERATORS
 from sratlas_core.rewrite import rewrite
 from sratlas_core.trees import Kind, Symbol
-from sratlas_indexer.library import Library
+from sratlas_indexer.expressions.library import Library
 from sratlas_service.columns import best_columns
 from sratlas_service.scores import sample_rows, score_trees
 from sratlas_service.seeding.forms import FOLDED, Form, Term, folded, model, times

@@ -8,7 +8,7 @@ import numpy as np
 from sratlas_core.measures import measure
 from sratlas_core.printer import to_text
 from sratlas_core.trees import Trees
-from sratlas_indexer.library import Library
+from sratlas_indexer.expressions.library import Library
 from sratlas_service.requests import SeedPopulationRequest
 from sratlas_service.results import Seed, Seeds
 from sratlas_service.seeding import selection

@@ -9,7 +9,7 @@ import numpy as np
 from sratlas_core.arrays import Bools
 from sratlas_core.intervals import FUNCTIONS, PLAIN
 from sratlas_core.trees import Symbol, Trees, operator, variable
-from sratlas_service.distance import DistanceMatrix
+from sratlas_service.population.distance import DistanceMatrix
 from sratlas_service.seeding.breeding import Candidate, badness
 from sratlas_service.seeding.finishing import Finished
 from sratlas_service.seeding.fitting import Fit, predict

@@ -11,7 +11,7 @@ from typing import Any
 
 from sratlas_core.errors import UnavailableError
 from sratlas_core.threads import THREADS, check_wanted, only_while
-from sratlas_indexer.library import Library
+from sratlas_indexer.expressions.library import Library
 from sratlas_service.requests import SeedPopulationRequest
 from sratlas_service.results import Seeds
 from sratlas_service.seeding.population import seed_population

@@ -54,10 +54,10 @@ def build(
     kernels, which takes a minute or two.
     """
     from sratlas_indexer.build import build
-    from sratlas_indexer.own import mappable
-    from sratlas_indexer.plan import make_plan
-    from sratlas_indexer.publish import check_destination
-    from sratlas_indexer.work import resumable, work_folder
+    from sratlas_indexer.expressions.own import mappable
+    from sratlas_indexer.pipeline.plan import make_plan
+    from sratlas_indexer.pipeline.publish import check_destination
+    from sratlas_indexer.pipeline.work import resumable, work_folder
 
     started = time.monotonic()
 

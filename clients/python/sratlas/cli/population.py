@@ -20,7 +20,7 @@ class _Lines(Lines):
         self.population = Population(None, self.texts, dialect, variables)
 
     def ask(self, call: Call[Any, Result], *settings: Any) -> Result:
-        from sratlas_service.queries import TREE_QUERIES
+        from sratlas_service.population.table import TREE_QUERIES
 
         result = TREE_QUERIES[call](call.request(self.population, *settings))
         self.report(result.errors, self.population.dialect)

@@ -17,8 +17,8 @@ from sratlas_core.errors import InputError
 def _database(path: Path, runs: Path | None, query: str) -> Iterator[Any]:
     import duckdb
 
-    from sratlas_indexer.database import read_database
-    from sratlas_indexer.manifest import read_manifest
+    from sratlas_indexer.storage.database import read_database
+    from sratlas_indexer.storage.manifest import read_manifest
     from sratlas_service.runs.files import create_views, runs_folder
 
     with read_database(path) as database, tempfile.TemporaryDirectory() as spill:

@@ -14,8 +14,8 @@ from sratlas.cli.output import emit
 @options.format
 def info(path: Path, format: str) -> None:
     """Show an atlas's settings and sizes."""
-    from sratlas_indexer.database import read_database
-    from sratlas_indexer.manifest import files_in, read_manifest
+    from sratlas_indexer.storage.database import read_database
+    from sratlas_indexer.storage.manifest import files_in, read_manifest
 
     manifest = read_manifest(path)
     facts = {"build_id": manifest.build_id, "format_version": manifest.format_version}
@@ -39,7 +39,7 @@ def info(path: Path, format: str) -> None:
 @options.path
 def verify(path: Path) -> None:
     """Check every byte of an atlas against its manifest."""
-    from sratlas_indexer.manifest import check_files, read_manifest
+    from sratlas_indexer.storage.manifest import check_files, read_manifest
 
     manifest = read_manifest(path)
     check_files(path, manifest, whole=True)

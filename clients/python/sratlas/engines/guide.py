@@ -86,7 +86,7 @@ class Guide:
                 message = f"{error}. Distances are computed in this process from now on."
                 warnings.warn(message, RuntimeWarning, stacklevel=3)
                 self._server_gone = True
-        from sratlas_service.queries import TREE_QUERIES
+        from sratlas_service.population.table import TREE_QUERIES
 
         request = requests.MeanDistanceRequest(requests.Population(trees), mode)
         return np.asarray(TREE_QUERIES[calls.MEAN_DISTANCE](request).distances)

@@ -11,10 +11,10 @@ from sratlas.arguments import Columns, as_columns, names_of
 from sratlas_core.arrays import F64, I32, I64, Array, Ragged
 from sratlas_core.data import thin
 from sratlas_core.errors import InputError
-from sratlas_indexer.outputs import products_on
-from sratlas_indexer.phenotypes import phenotypes_of
-from sratlas_indexer.store import open_store
-from sratlas_indexer.terms import Terms
+from sratlas_indexer.expressions.outputs import products_on
+from sratlas_indexer.expressions.phenotypes import phenotypes_of
+from sratlas_indexer.expressions.terms import Terms
+from sratlas_indexer.storage.store import open_store
 from sratlas_service.analysis.genotypes import GenotypicMap, genotypic_map
 from sratlas_service.analysis.quality import MapQuality, map_quality
 from sratlas_service.ranking import expression_scores, ranked_columns

@@ -1,0 +1,1 @@
+"""Which expressions an atlas holds, and their values."""

@@ -1,0 +1,1 @@
+"""What is made of the phenotypes: their graph, map, clusters and search cells."""

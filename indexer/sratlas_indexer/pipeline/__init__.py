@@ -1,0 +1,1 @@
+"""What runs a build: its plan, its folder, its shards and their joining."""

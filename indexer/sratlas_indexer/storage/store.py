@@ -1,0 +1,31 @@
+"""Opening an atlas."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from sratlas_core.errors import StoreError
+from sratlas_indexer.storage import npy
+from sratlas_indexer.storage.index import FOLDER, Index
+from sratlas_indexer.storage.manifest import Manifest, check_files, read_manifest
+
+
+@dataclass(frozen=True)
+class Store:
+    """An open atlas. It never connects to the DuckDB file, so SQL clients meet no lock."""
+
+    manifest: Manifest
+    index: Index
+
+
+def open_store(path: str | PathLike[str]) -> Store:
+    atlas = Path(path)
+    manifest = read_manifest(atlas)
+    check_files(atlas, manifest)
+    try:
+        index = npy.load(atlas / FOLDER, Index)
+    except (OSError, ValueError) as error:
+        raise StoreError(f"the atlas at {atlas} is damaged: {error}") from None
+    if read_manifest(atlas) != manifest:
+        raise StoreError(f"the atlas at {atlas} was replaced while it was being opened; try again")
+    return Store(manifest, index)

@@ -1,0 +1,1 @@
+"""The queries on a population's trees alone, which need no atlas."""
