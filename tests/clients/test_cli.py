@@ -93,6 +93,15 @@ def test_queries_on_a_list_of_expressions(tmp_path):
     assert records("subtrees", *options)[0]["subtree"] == "add(X0, X1)"
 
 
+def test_a_list_saved_from_a_spreadsheet(path, tmp_path):
+    file, options = tmp_path / "trees.csv", ("--dialect", "gplearn")
+    file.write_text('expression\n"add(X0, X0)"\n"mul(X0, X0)"\nX0\n')
+    cli("distance", file, *options, "-o", tmp_path / "a.npy")
+    np.testing.assert_allclose(np.load(tmp_path / "a.npy")[0], [0, 1 / 3, 0.5], atol=1e-6)
+    rows = records("nearest", path, "--file", file, *options)
+    assert [row["expression"] for row in rows] == [None, "x0", "x0*x0", "x0"]
+
+
 def test_csv_is_safe_in_a_spreadsheet(path):
     text = cli("sql", path, "SELECT '=1+1' AS \"@a\", -2 AS b", "--format", "csv")
     assert list(csv.reader(io.StringIO(text))) == [["'@a", "b"], ["'=1+1", "-2"]]

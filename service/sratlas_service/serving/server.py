@@ -43,7 +43,7 @@ class Server:
         access.check(listen)
         self._seeders, self._servicer = Seeders(), Servicer(access, max_calls)
         self._open = partial(Queries, path, runs, self._seeders)
-        self._cold: Queries | None = self._open()
+        self._queries = self._open()
         self.monitor = self._servicer.monitor
         self._health = health.HealthServicer()
         self._report(health_pb2.HealthCheckResponse.NOT_SERVING)
@@ -59,15 +59,14 @@ class Server:
         self._grpc.start()
 
     def warm(self) -> None:
-        """Start answering. Called again, it moves to the atlas that is now at the path.
+        """Load the kernels, and start answering."""
+        self._queries.warm()
+        self._serve()
 
-        If that cannot be opened, it raises and the server goes on with the old one.
-        """
-        queries, self._cold = self._cold or self._open(), None
-        queries.warm()
-        self._servicer.queries = queries
-        self.monitor.serving(queries.store.manifest.build_id)
-        self._report(health_pb2.HealthCheckResponse.SERVING)
+    def reload(self) -> None:
+        """Move to the atlas that is now at the path. If that raises, the old one stays."""
+        self._queries = self._open()
+        self._serve()
 
     def stop(self, grace: float = 30.0) -> None:
         """Refuse new calls, and give those under way `grace` seconds to finish."""
@@ -75,6 +74,11 @@ class Server:
         self._grpc.stop(grace).wait()
         self._seeders.stop()
         self.monitor.stop()
+
+    def _serve(self) -> None:
+        self._servicer.queries = self._queries
+        self.monitor.serving(self._queries.store.manifest.build_id)
+        self._report(health_pb2.HealthCheckResponse.SERVING)
 
     def _bind(self, listen: str, access: Access) -> int:
         try:

@@ -11,11 +11,13 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 
+import grpc
 import numpy as np
 import pytest
 
 import sratlas
 from benchmarks import load
+from sratlas_proto.v1 import atlas_pb2 as pb
 from sratlas_service.serving.server import Server
 from tests import processes
 
@@ -89,6 +91,21 @@ def test_overload_is_refused_and_a_patient_client_gets_through(small):
         assert patient.nearest("x0").status[0] == "ok"
     eventually(lambda: metrics(small)["sratlas_calls_under_way"] == 0)
     assert metrics(small)[f'sratlas_atlas_info{{build_id="{patient.info.build_id}"}}'] == 1
+
+
+def test_a_caller_that_leaves_in_mid_reply_frees_its_place(small):
+    request = pb.DistanceMatrixRequest(population={"texts": ["x0"] * 20_000})
+    with grpc.insecure_channel(small.address, [("grpc.enable_http_proxy", 0)]) as channel:
+        call = channel.unary_stream("/sratlas.v1.AtlasService/DistanceMatrix")
+        pieces = call(request.SerializeToString())
+        next(pieces)
+        pieces.cancel()
+        eventually(
+            lambda: metrics(small).get(
+                'sratlas_calls_total{call="DistanceMatrix",status="CANCELLED"}'
+            )
+        )
+    assert metrics(small)["sratlas_calls_under_way"] == 0
 
 
 def test_a_killed_seeding_process_is_replaced(small):

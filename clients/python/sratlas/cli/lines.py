@@ -1,5 +1,6 @@
 """Reading a file of expressions."""
 
+import re
 from collections.abc import Mapping
 from itertools import islice
 from typing import TextIO
@@ -22,13 +23,19 @@ def read_text(file: TextIO) -> str:
     return text
 
 
+def _unquoted(line: str) -> str:
+    """A spreadsheet saves a cell that has a comma in double quotes."""
+    quoted = line[0] == line[-1] == '"' and re.fullmatch(r'"((?:[^"]|"")*)"', line)
+    return quoted[1].replace('""', '"') if quoted else line
+
+
 class Lines:
     """One expression a line. Blank lines and those that start with # are skipped."""
 
     def __init__(self, file: TextIO) -> None:
         lines = [line.strip() for line in read_text(file).split("\n")]
         self.numbers = [n for n, line in enumerate(lines, 1) if line and line[0] != "#"]
-        self.texts = [lines[number - 1] for number in self.numbers]
+        self.texts = [_unquoted(lines[number - 1]) for number in self.numbers]
         if not self.texts:
             raise InputError(f"{file.name} holds no expressions")
 

@@ -1,5 +1,6 @@
 """The commands on a file of expressions, which need no atlas: distance, subtrees, duplicates."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, TextIO
 
@@ -17,6 +18,12 @@ from sratlas_service.requests import Population
 class _Lines(Lines):
     def __init__(self, file: TextIO, dialect: str, variables: list[str] | None) -> None:
         super().__init__(file)
+        # An unknown name is a tree like any other here, so a heading would count as one.
+        first, others = self.texts[0], self.texts[1:]
+        word = variables is None and re.fullmatch(r"[^\W\d]{4,}", first)
+        if word and others and not any(first in text for text in others):
+            click.echo(f"line {self.numbers[0]}: {first!r} is taken as a heading", err=True)
+            del self.texts[0], self.numbers[0]
         self.population = Population(None, self.texts, dialect, variables)
 
     def ask(self, call: Call[Any, Result], *settings: Any) -> Result:

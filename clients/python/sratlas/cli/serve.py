@@ -57,7 +57,7 @@ def serve(
                 continue
             signals.remove(signal.SIGHUP)
             try:
-                server.warm()
+                server.reload()
             except (SratlasError, OSError) as error:
                 log.error("keeping the old build: %s", error)
     finally:
