@@ -85,7 +85,7 @@ def curves(path: Path) -> tuple[int, dict[str, list[tuple[str, float, float]]]]:
             recall = ((stored[search(outputs)] * units(outputs)).sum(axis=1) > best - TIE).mean()
             [time] = milliseconds(partial(search, outputs), rounds=3)
             found[name].append((setting, float(recall), time))
-            if name != "sratlas" and (recall > 0.99 or time > 1500):
+            if name != "sratlas" and (recall > 0.99 or time > 500):
                 break
     return len(stored), found
 

@@ -1,14 +1,11 @@
 """Evaluating trees on rows of data, in float64."""
 
-import hashlib
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numba.extending import register_jitable
 
-from sratlas_core import operators
 from sratlas_core.arrays import F64, I32, I64, plain
 from sratlas_core.errors import unknown
 from sratlas_core.jit import kernel
@@ -123,56 +120,47 @@ def _stack_depth(nodes: I32, codes: I32, arities: I32) -> int:
     return deepest
 
 
-def _machine(table: str) -> Callable[..., None]:
-    """Make the stack machine. It closes over a digest of the table, which keys numba's cache."""
-
-    @kernel
-    def run(
-        nodes: I32, values: F64, offsets: I64, codes: I32, arities: I32, columns: I32,
-        data: F64, outputs: F64,
-    ) -> None:  # fmt: skip
-        """Fill `outputs` (trees, rows) from `data` (columns, rows)."""
-        assert table
-        stack, slots = np.empty((32, _BLOCK)), np.arange(32)
-        for tree in range(len(outputs)):
-            begin, end = offsets[tree], offsets[tree + 1]
-            depth = _stack_depth(nodes[begin:end], codes, arities)
-            if depth == 0:
-                outputs[tree] = np.nan
-                continue
-            if depth > len(stack):
-                stack, slots = np.empty((depth, _BLOCK)), np.arange(depth)
-            for row in range(0, outputs.shape[1], _BLOCK):
-                n, top = min(_BLOCK, outputs.shape[1] - row), -1
-                for at in range(end - 1, begin - 1, -1):
-                    code, arity, value = codes[nodes[at]], arities[nodes[at]], values[at]
-                    if code < 0:
-                        top += 1
-                        slot = slots[top]
-                        if code == _CONSTANT:
-                            for i in range(n):
-                                stack[slot, i] = value
-                        else:
-                            column = data[columns[nodes[at]], row:]
-                            for i in range(n):
-                                stack[slot, i] = value * column[i]
-                        continue
-                    first = slots[top]
-                    if arity == 1:
-                        _apply(code, stack, first, 0, 0, n)
-                    elif code in _TERNARY:
-                        _apply(code, stack, first, slots[top - 1], slots[top - 2], n)
+@kernel
+def _evaluate(
+    nodes: I32, values: F64, offsets: I64, codes: I32, arities: I32, columns: I32,
+    data: F64, outputs: F64,
+) -> None:  # fmt: skip
+    """Fill `outputs` (trees, rows) from `data` (columns, rows)."""
+    stack, slots = np.empty((32, _BLOCK)), np.arange(32)
+    for tree in range(len(outputs)):
+        begin, end = offsets[tree], offsets[tree + 1]
+        depth = _stack_depth(nodes[begin:end], codes, arities)
+        if depth == 0:
+            outputs[tree] = np.nan
+            continue
+        if depth > len(stack):
+            stack, slots = np.empty((depth, _BLOCK)), np.arange(depth)
+        for row in range(0, outputs.shape[1], _BLOCK):
+            n, top = min(_BLOCK, outputs.shape[1] - row), -1
+            for at in range(end - 1, begin - 1, -1):
+                code, arity, value = codes[nodes[at]], arities[nodes[at]], values[at]
+                if code < 0:
+                    top += 1
+                    slot = slots[top]
+                    if code == _CONSTANT:
+                        for i in range(n):
+                            stack[slot, i] = value
                     else:
-                        for child in range(1, arity):
-                            _apply(code, stack, first, slots[top - child], 0, n)
-                    slots[top] = slots[top - arity + 1]
-                    top -= arity - 1
-                    slots[top] = first
-                result = outputs[tree, row:]
-                for i in range(n):
-                    result[i] = stack[slots[0], i]
-
-    return run
-
-
-_evaluate = _machine(hashlib.sha256(Path(operators.__file__).read_bytes()).hexdigest())
+                        column = data[columns[nodes[at]], row:]
+                        for i in range(n):
+                            stack[slot, i] = value * column[i]
+                    continue
+                first = slots[top]
+                if arity == 1:
+                    _apply(code, stack, first, 0, 0, n)
+                elif code in _TERNARY:
+                    _apply(code, stack, first, slots[top - 1], slots[top - 2], n)
+                else:
+                    for child in range(1, arity):
+                        _apply(code, stack, first, slots[top - child], 0, n)
+                slots[top] = slots[top - arity + 1]
+                top -= arity - 1
+                slots[top] = first
+            result = outputs[tree, row:]
+            for i in range(n):
+                result[i] = stack[slots[0], i]

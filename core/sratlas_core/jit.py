@@ -4,26 +4,44 @@ They release the GIL and run on `threads.parallel`. Numba's own `parallel=True` 
 its workqueue layer, two threads entering such a kernel abort the process.
 """
 
+import hashlib
+import re
+import sys
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_OPTIONS = {"nogil": True, "cache": True, "error_model": "numpy"}
-
 
 def kernel(function: F) -> F:
     """Compile with IEEE arithmetic."""
-    return cast(F, numba.njit(**_OPTIONS)(function))
+    return _compile(function)
 
 
 def inner_kernel(function: F) -> F:
     """Compile a helper of an inner loop: inlined, and with no counting of references to arrays."""
-    return cast(F, numba.njit(_nrt=False, forceinline=True, **_OPTIONS)(function))
+    return _compile(function, _nrt=False, forceinline=True)
 
 
 def summing_kernel(function: F) -> F:
     """Compile with sums free to be reordered into SIMD lanes. NaN and infinity still work."""
-    return cast(F, numba.njit(fastmath={"reassoc", "contract"}, **_OPTIONS)(function))
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def _compile(function: F, **options: Any) -> F:
+    """Numba's cache watches only a kernel's own file, and after an upgrade would keep old code from
+    the others. It files by name, so the name gets a digest of them all."""
+    function.__qualname__ += f"_{_digest(function.__module__)[:8]}"
+    return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy", **options)(function))
+
+
+@cache
+def _digest(module: str) -> str:
+    """Digest a module's source, and that of all of ours that it imports from."""
+    source = Path(sys.modules[module].__file__ or "").read_bytes()
+    imported = re.findall(r"^from (sratlas\S+) import", source.decode(), re.MULTILINE)
+    return hashlib.sha256(source + "".join(map(_digest, imported)).encode()).hexdigest()

@@ -18,7 +18,7 @@ _SIGNS = {"−": "-", "×": "*", "·": "*", "÷": "/"} | {sign: sign for sign in
 _SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
 _CASTS = ("", "float64", "float32", "int64", "Symbol")
 """Mere brackets: NumPy prints `np.float64(0.5)`, and SymPy `Symbol('a b')`."""
-_MODULES = ("", "np", "numpy", "math")
+_MODULES, _MODULE_CONSTANTS = ("np", "numpy", "math"), ("pi", "e", "inf", "nan")
 _NOT_FINITE = {"nan": math.nan, "inf": math.inf, "infinity": math.inf}
 
 
@@ -30,6 +30,11 @@ class Token(NamedTuple):
     number: float = 1.0
     cause: str = ""
     """Why the word is wrong."""
+
+
+def is_number(name: str) -> bool:
+    """Such a name, as pandas gives by default, stands for its column only in quotes."""
+    return bool(re.fullmatch(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", name))
 
 
 def _wrong(cause: str) -> Token:
@@ -47,9 +52,9 @@ class Lexer:
         self.dialect = dialect
         self._columns = None if variables is None else column_numbers(variables)
         self._numbered = re.compile(rf"(?:{dialect.prefix}|x)_?([0-9]{{1,9}})", re.IGNORECASE)
-        # A column's name is one word, whatever it holds; the longest name wins.
-        odd = sorted((n for n in self._columns or () if not n.isidentifier()), key=len)[::-1]
-        self._odd = as_characters(odd)
+        # A column's name is one word, whatever it holds, unless it is a number; the longest wins.
+        odd = [name for name in self._columns or () if not (name.isidentifier() or is_number(name))]
+        self._odd = as_characters(sorted(odd, key=len, reverse=True))
         self._tokens: dict[str, Token] = {}
 
     def split(self, texts: Sequence[str], quick: bool) -> Words:
@@ -68,10 +73,16 @@ class Lexer:
             return Token(shunting.INVERSE, "inv", shunting.ATOM)
         if word in _SIGNS:
             return Token(shunting.SIGN, _SIGNS[word], BINDING[_SIGNS[word]])
+        if word == "%":
+            return Token(shunting.SIGN, "mod", PRODUCT)
+        if (word[0].isalpha() or word[0] == "_") and "." in word:
+            module, _, word = word.partition(".")
+            if module not in _MODULES or not (word[-1] == "(" or word in _MODULE_CONSTANTS):
+                return _wrong(f"unknown name {module}.{word.rstrip('( ')}")
+            if word in _MODULE_CONSTANTS:
+                return Token(shunting.NUMBER, CONSTANT, number=getattr(math, word))
         if word[-1] == "(":
-            module, _, name = word[:-1].rstrip().rpartition(".")
-            if module not in _MODULES:
-                return _wrong(unknown("module", module, _MODULES[1:]))
+            name = word[:-1].rstrip()
             return Token(shunting.OPEN, "" if name in _CASTS else name)
         if word in ",)":
             return Token(shunting.COMMA if word == "," else shunting.CLOSE)

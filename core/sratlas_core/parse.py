@@ -101,7 +101,7 @@ def _read(lexer: Lexer, texts: list[str], quick: bool) -> tuple[Trees, _Faults]:
     for tree, (cause, word) in causes.items():
         at = int(words.positions[word]) if word < words.offsets[tree + 1] else len(texts[tree])
         near = texts[tree][max(0, at - 30) : at + 30]
-        faults[tree] = f"{cause[:200]}, at position {at} of {near!r}", at
+        faults[tree] = f"at position {at} of {near!r}: {cause[:200]}", at
     symbols = tuple(CONSTANT if isinstance(symbol, str) else symbol for symbol in resolved)
     return Trees(symbols, nodes, values, offsets), faults
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from sratlas_core.dialects import Dialect, dialect_named
 from sratlas_core.errors import InputError
 from sratlas_core.latex import LATEX_OPERATORS, latex
-from sratlas_core.lexer import BINDING, column_numbers
+from sratlas_core.lexer import BINDING, column_numbers, is_number
 from sratlas_core.rewrite import rewrite
 from sratlas_core.shunting import ATOM, POWER, SUM, UNARY
 from sratlas_core.trees import Kind, Symbol, Trees, fold
@@ -23,6 +23,7 @@ def to_text(
 
     An operator that the dialect lacks is written with those it has, or raises `InputError`.
     """
+    trees = trees.checked()
     names = None if variables is None else list(column_numbers(variables))
     if names is not None:
         unnamed = trees.find(lambda s: s.kind == Kind.VARIABLE and s.column >= len(names))
@@ -47,7 +48,6 @@ class _Printer:
     def __init__(self, dialect: Dialect, names: list[str] | None) -> None:
         self.dialect = dialect
         self.names = names
-        self.taken = frozenset(names or ())
 
     def visit(self, symbol: Symbol, value: float, children: list[_Text]) -> _Text:
         if symbol.kind == Kind.CONSTANT:
@@ -80,7 +80,7 @@ class _Printer:
     def whole(self, text: str) -> str:
         """Drop the fraction of a whole number."""
         short = text.removesuffix(".0")
-        return short if short.lstrip("-").isdigit() and short not in self.taken else text
+        return short if short.lstrip("-").isdigit() else text
 
     def number(self, value: float) -> _Text:
         text = repr(value)
@@ -104,7 +104,8 @@ class _Printer:
         plain = name.isidentifier() and not keyword.iskeyword(name)
         if self.dialect.name == "sympy" and self.names:  # N, S, beta and hundreds more are taken
             plain = plain and ((name[-1].isdigit() and name[0] in "xX") or name in "abcdtuvwxyz")
-        return name if plain else self.dialect.quote.format(name)
+        quote = "`{}`" if self.dialect.quote == "{}" and is_number(name) else self.dialect.quote
+        return name if plain else quote.format(name)
 
 
 def _bound(child: _Text, binding: int) -> str:

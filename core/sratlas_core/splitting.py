@@ -138,10 +138,10 @@ def _end_of_number(text: I32, kinds: U8, at: int, stop: int) -> int:
 
 def _end_of_word(text: I32, kinds: U8, at: int, stop: int) -> int:
     if kinds[text[at]] == _LETTER:
-        end = after = _skip(text, kinds, at, stop, _DIGIT, _LETTER)
+        end = _skip(text, kinds, at, stop, _DIGIT, _LETTER)
         if end + 1 < stop and text[end] == _POINT and kinds[text[end + 1]] == _LETTER:
-            after = _skip(text, kinds, end + 1, stop, _DIGIT, _LETTER)
-        after = _skip(text, kinds, after, stop, _SPACE, _SPACE)
+            end = _skip(text, kinds, end + 1, stop, _DIGIT, _LETTER)
+        after = _skip(text, kinds, end, stop, _SPACE, _SPACE)
         return after + 1 if after < stop and text[after] == _OPEN else end
     if text[at] in _QUOTES:
         for end in range(at + 1, stop):

@@ -20,6 +20,7 @@ T = TypeVar("T")
 MODES = ("structural", "hybrid")
 """How trees are compared: by their labels alone, or by their constants and weights too."""
 MEASURES = ("length", "depth", "visitation_length", "complexity", "variables")
+_EMPTY = "the tree is empty"
 
 
 class Kind(IntEnum):
@@ -93,13 +94,18 @@ class Trees:
         limits.NODES.check(indexes.size)
         if any(a.ndim != 1 or (a.size and a.dtype.kind not in "iu") for a in (indexes, sizes)):
             raise InputError("a batch's nodes and lengths must be flat arrays of integers")
+        numbers = np.asarray(values)
+        if numbers.ndim != 1 or numbers.dtype.kind not in "iuf":
+            raise InputError("a batch's values must be a flat array of numbers")
+        if not all(isinstance(symbol, Symbol) for symbol in symbols):
+            raise InputError("a batch's symbols must each be a Symbol")
         if sizes.size and not 0 <= sizes.min() <= sizes.max() <= indexes.size:
             raise InputError(f"a tree's length is outside 0 to the {indexes.size:,} nodes given")
         offsets = offsets_of(sizes)
-        if np.shape(values) != indexes.shape or offsets[-1] != indexes.size:
+        if numbers.size != indexes.size or offsets[-1] != indexes.size:
             raise InputError(
                 f"the trees' lengths add up to {offsets[-1]:,}, but there are "
-                f"{indexes.size:,} nodes and {np.size(values):,} values"
+                f"{indexes.size:,} nodes and {numbers.size:,} values"
             )
         if indexes.size and not 0 <= indexes.min() <= indexes.max() < len(symbols):
             raise InputError(f"a node refers to a symbol outside the {len(symbols)} given")
@@ -107,8 +113,8 @@ class Trees:
             most = limits.TREE_NODES.most if symbol.kind >= Kind.OPERATOR else 0
             if not (0 <= symbol.arity <= most and 0 <= symbol.column < limits.COLUMNS.most):
                 raise InputError(f"a symbol has an impossible arity or column: {symbol}")
-        numbers = np.asarray(values, np.float64)
-        numbers = numbers if numbers.strides == (0,) else plain(numbers, np.float64)
+        if numbers.strides != (0,) or numbers.dtype != np.float64:
+            numbers = plain(numbers, np.float64)
         trees = Trees(tuple(symbols), plain(indexes, np.int32), numbers, offsets)
         return trees.without(trees._malformed())
 
@@ -152,7 +158,7 @@ class Trees:
         chosen = np.atleast_1d(self._positions[which])
         lengths = self.lengths[chosen]
         nodes = spans(self.offsets[chosen], lengths)
-        errors = {int(i): self.errors[chosen[i]] for i in np.flatnonzero(lengths == 0)}
+        errors = {int(i): self.errors.get(chosen[i], _EMPTY) for i in np.flatnonzero(lengths == 0)}
         return Trees(
             self.symbols, self.nodes[nodes], self.values[nodes], offsets_of(lengths), errors
         )
@@ -227,7 +233,7 @@ class Trees:
         run = compiled(_are_whole) if worth_compiling(len(self.nodes)) else _are_whole
         wrong = np.flatnonzero(~run(self.nodes, self.offsets, self.arities)).tolist()
         causes = dict.fromkeys(wrong, "the nodes' arities do not make one tree")
-        causes |= dict.fromkeys(np.flatnonzero(self.lengths == 0).tolist(), "the tree is empty")
+        causes |= dict.fromkeys(np.flatnonzero(self.lengths == 0).tolist(), _EMPTY)
         large = np.flatnonzero(self.lengths > limits.TREE_NODES.most).tolist()
         return causes | dict.fromkeys(large, f"the tree has over {limits.TREE_NODES.most:,} nodes")
 

@@ -71,13 +71,24 @@ def test_pysr_has_no_infinite_logarithm():
 
 
 @pytest.mark.parametrize(
-    "names", [["N", "E", "flow rate"], ["temp_%", "sin", "a-b"], ["x2", "pi", "1st"]]
+    "names",
+    [["N", "E", "flow rate"], ["temp_%", "sin", "a-b"], ["x2", "pi", "1st"], ["0", "1", "2.5"]],
 )
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_awkward_column_names_round_trip(names, dialect):
     tree = sratlas.parse("x0*sin(x1) - 2.5*x2")
     [text] = sratlas.to_text(tree, dialect, names)
     np.testing.assert_allclose(values(text, dialect, names), sratlas.evaluate(tree, X)[0])
+
+
+def test_a_number_stays_one_beside_columns_named_by_numbers():
+    ours = values("1/x0**2 + `1`", variables=["0", "1", "2"])
+    np.testing.assert_allclose(ours, 1 / X[:, 0] ** 2 + X[:, 1])
+
+
+def test_pythons_modules_and_remainder():
+    ours = values("np.sin(np.pi*x0) + math.e*x1 % 2")
+    np.testing.assert_allclose(ours, np.sin(np.pi * X[:, 0]) + np.e * X[:, 1] % 2)
 
 
 def test_names_need_no_quotes():

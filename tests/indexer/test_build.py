@@ -141,7 +141,7 @@ def test_a_killed_build_changes_nothing_and_resumes(sharded_path, tmp_path):
 
 @pytest.mark.parametrize("drop_undefined", [False, True])
 def test_a_build_that_cannot_fit_is_refused(tmp_path, drop_undefined):
-    with pytest.raises(sratlas.LimitError, match=r"need (about )?[\d,.]+ GB of"):
+    with pytest.raises(sratlas.LimitError, match=r"need (about )?[\d,.e+]+ GB of"):
         build(tmp_path / "a", variables=5, max_refs=12, drop_undefined=drop_undefined)
     assert not list(tmp_path.iterdir())
 

@@ -121,6 +121,14 @@ def test_bad_settings_name_their_cause(tmp_path, text, cause):
         build(tmp_path / "a", "--config", tmp_path / "s.toml")
 
 
+def test_typed_inputs_win_and_names_must_follow_them(own, tmp_path):
+    (tmp_path / "s.toml").write_text("range = [0, 1]")
+    options = "--config", tmp_path / "s.toml", "--inputs", own[0].parent / "data.csv", "--dry-run"
+    assert build(tmp_path / "a", *options).stdout.startswith("762 expressions")
+    with pytest.raises(sratlas.InputError, match="must follow"):
+        build(tmp_path / "a", *options, "--names", "mass,speed,y")
+
+
 def test_a_dry_run_only_states_the_cost(tmp_path):
     output = build(tmp_path / "a", "--max-refs=6", "--dry-run").stdout
     assert output.startswith("730,854 expressions: about ")

@@ -296,7 +296,7 @@ def open(path: str | PathLike[str], runs: str | PathLike[str] | None = None) -> 
 
 def connect(
     address: str = "127.0.0.1:50051",
-    timeout: float = 300.0,
+    timeout: float | None = 300.0,
     wait: float = 10.0,
     *,
     token: str | None = None,

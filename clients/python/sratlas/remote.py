@@ -2,6 +2,7 @@
 
 import os
 import socket
+import ssl
 import time
 from os import PathLike
 from pathlib import Path
@@ -34,13 +35,15 @@ _OPTIONS: list[tuple[str, Any]] = [
     ("SingleThreadedUnaryStream", 1),
 ]
 _ERRORS = {code: error for error, code in wire.STATUS_CODES.items()}
+_EVER = 1e7
+"""Seconds. gRPC takes a far longer deadline for one that has passed."""
 _PASSING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 
 
 class Remote:
     def __init__(
-        self, address: str, timeout: float, wait: float, ca: str | PathLike[str] | None,
-        token: str | None = None,
+        self, address: str, timeout: float | None, wait: float,
+        ca: str | PathLike[str] | None, token: str | None = None,
     ) -> None:  # fmt: skip
         self._address, self._timeout, self._wait = address, timeout, wait
         self._servers = [host_and_port(server) for server in address.split(",")]
@@ -63,7 +66,7 @@ class Remote:
         method = kind(f"/{wire.SERVICE.full_name}/{call.name}")
         token = self._token or os.environ.get(TOKEN_VARIABLE)
         metadata = [header(token.strip())] if token else None
-        allowed = self._timeout if timeout is None else timeout
+        allowed = min(next(t for t in (timeout, self._timeout, _EVER) if t is not None), _EVER)
         deadline, give_up, pause = time.monotonic() + allowed, None, 0.01
         while True:
             try:
@@ -87,8 +90,8 @@ class Remote:
             channel.close()
 
     def _unavailable(self, details: str) -> SratlasError:
-        if details.startswith("the server is busy"):
-            return BusyError(details)
+        if details.startswith("the server"):  # its own words, and not gRPC's
+            return (BusyError if " is busy" in details else UnavailableError)(details)
         cause = details.rpartition("last error: ")[2][-300:]
         if any(word in cause.lower() for word in ("handshake", "certificate")):
             return AccessError(
@@ -111,9 +114,11 @@ class Remote:
         if not ca and all(is_loopback(host) for host, _ in self._servers):
             return grpc.insecure_channel(self._target(), _OPTIONS)
         try:
+            if ca:  # gRPC would blame the server
+                ssl.create_default_context(cafile=ca)
             credentials = grpc.ssl_channel_credentials(Path(ca).read_bytes() if ca else None)
         except OSError as error:
-            raise InputError(f"cannot read the certificate authority: {error}") from None
+            raise InputError(f"cannot read a PEM certificate from {ca}: {error}") from None
         name = "grpc.default_authority", "{}:{}".format(*self._servers[0])
         return grpc.secure_channel(self._target(), credentials, [*_OPTIONS, name])
 

@@ -142,11 +142,14 @@ def _installed_memory() -> int:
 
 def _check(count: int, what: str, needed: float, there: float) -> None:
     if needed > there:
+        many = f"{count:,}" if count < 1e15 else f"{count:.2g}"
         raise LimitError(
-            f"{count:,} expressions need about {_size(needed)} of {what}, and there is "
+            f"{many} expressions need about {_size(needed)} of {what}, and there is "
             f"{_size(there)}; {_SMALLER}"
         )
 
 
 def _size(size: float) -> str:
-    return f"{size / 1e6:.0f} MB" if size < 1e9 else f"{size / 1e9:,.1f} GB"
+    if size < 1e9:
+        return f"{size / 1e6:.0f} MB"
+    return f"{size / 1e9:{',.1f' if size < 1e21 else '.2g'}} GB"

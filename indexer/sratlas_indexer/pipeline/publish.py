@@ -10,20 +10,27 @@ from sratlas_indexer.storage.manifest import MANIFEST, Manifest, files_in, read_
 
 def nearest_folder(path: Path) -> Path:
     """Return the closest thing above `path` that exists."""
-    return next(folder for folder in path.resolve().parents if folder.exists())
+    return next(folder for folder in Path(os.path.realpath(path)).parents if folder.exists())
 
 
 def check_destination(path: Path, overwrite: bool) -> None:
     """Refuse a place that cannot be written, or that holds anything not ours to replace."""
     if not ((parent := nearest_folder(path)).is_dir() and os.access(parent, os.W_OK)):
         raise StoreError(f"cannot write an atlas in {parent}")
+    if "?" in os.path.realpath(path):
+        raise StoreError(f"DuckDB cannot write at {path}, since its full path has a question mark")
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return
     if not (path / MANIFEST).is_file():
         raise StoreError(f"{path} exists and is not an atlas; choose another path")
     if not overwrite:
         raise StoreError(f"{path} already holds an atlas; pass --force to replace it")
-    foreign = set(files_in(path)) - {MANIFEST, *read_manifest(path).files}
+    try:
+        foreign = set(files_in(path)) - {MANIFEST, *read_manifest(path).files}
+    except StoreError as error:
+        raise StoreError(
+            f"{error}; its files cannot be told from others, so delete it yourself"
+        ) from None
     if foreign:
         raise StoreError(f"{path} holds {min(foreign)}, which is not the atlas's; move it first")
 

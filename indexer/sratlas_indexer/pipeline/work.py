@@ -20,7 +20,7 @@ _MARK = "sratlas-build"
 
 
 def work_folder(atlas: Path) -> Path:
-    atlas = atlas.resolve()
+    atlas = Path(os.path.realpath(atlas))
     return atlas.with_name(f"{atlas.name}.partial")
 
 

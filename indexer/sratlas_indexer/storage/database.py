@@ -69,7 +69,7 @@ def read_database(atlas: Path) -> duckdb.DuckDBPyConnection:
     """Connect read-only, with the default configuration that other connections will have too."""
     check_files(atlas, read_manifest(atlas))
     try:
-        connection = duckdb.connect(atlas / DATABASE, read_only=True)
+        connection = duckdb.connect(atlas.absolute() / DATABASE, read_only=True)
     except duckdb.Error as error:
         raise StoreError(f"cannot read {atlas / DATABASE}: {error}") from None
     connection.execute("SET autoinstall_known_extensions = false; SET enable_progress_bar = false")

@@ -43,6 +43,8 @@ def read_manifest(atlas: Path) -> Manifest:
             raise StoreError(f"{atlas} is a file inside an atlas; give its folder, {atlas.parent}")
         if atlas.exists():
             raise StoreError(f"{atlas} is not an atlas: it has no {MANIFEST}")
+        if re.fullmatch(r"[^/]+:\d+", str(atlas)):
+            raise StoreError(f"this takes an atlas's folder, and {atlas} looks like a server")
         raise StoreError(f"no atlas at {atlas}; make one with: sratlas build {atlas}")
     try:
         stored = json.loads((atlas / MANIFEST).read_bytes())

@@ -8,7 +8,7 @@ import numpy as np
 from sratlas_core.arrays import F64, I32, I64
 from sratlas_core.intervals import EXP, INV, LOG, SIN, SQRT, SQUARE, TANH
 from sratlas_core.jit import kernel, summing_kernel
-from sratlas_service.seeding import elementary
+from sratlas_service.seeding.elementary import exp, sin_cos
 from sratlas_service.seeding.forms import CHILD
 
 
@@ -112,20 +112,20 @@ def _apply(function: int, x: F64, slope: F64, n: int) -> bool:
             x[i], slope[i] = x[i] * x[i], 2 * x[i]
     elif function == EXP:
         for i in range(n):
-            x[i] = slope[i] = elementary.exp(x[i])
+            x[i] = slope[i] = exp(x[i])
     elif function == LOG:
         for i in range(n):
             x[i], slope[i] = np.log(x[i]), 1 / x[i]
     elif function == SIN:
         for i in range(n):
-            x[i], slope[i] = elementary.sin_cos(x[i])
+            x[i], slope[i] = sin_cos(x[i])
     elif function == SQRT:
         for i in range(n):
             x[i] = math.sqrt(x[i])
             slope[i] = 0.5 / x[i] if x[i] > 0 else 0.0
     elif function == TANH:
         for i in range(n):
-            x[i] = 1 - 2 / (elementary.exp(2 * x[i]) + 1)
+            x[i] = 1 - 2 / (exp(2 * x[i]) + 1)
             slope[i] = 1 - x[i] * x[i]
     return positive == 0 or positive == n
 

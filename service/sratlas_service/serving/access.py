@@ -2,6 +2,7 @@
 
 import hmac
 import ipaddress
+import re
 import ssl
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -30,9 +31,9 @@ def is_loopback(host: str) -> bool:
 
 def header(token: str) -> tuple[str, str]:
     """Return the metadata that carries a token."""
-    if not (len(token) >= _SHORTEST and token.isascii() and token.isprintable()):
+    if not (isinstance(token, str) and re.fullmatch(f"[ -~]{{{_SHORTEST},}}", token)):
         raise InputError(
-            f"a token must be one line of at least {_SHORTEST} ASCII characters; "
+            f"a token must be a text of at least {_SHORTEST} ASCII characters; "
             "make one with: openssl rand -hex 32"
         )
     return "authorization", f"Bearer {token}"

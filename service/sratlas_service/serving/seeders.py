@@ -18,62 +18,71 @@ from sratlas_service.seeding.population import seed_population
 
 _PROCESSES = max(2, THREADS // 2)
 _RING = 4096
-_cancelled: Any = None
-"""In a worker: a ring in shared memory, where the server writes the numbers of calls given up."""
+_RETIRED = _RING
+_flags: Any = None
+"""In a worker, memory shared with the server: a ring of the numbers of calls that were given up,
+and after it a flag that tells the worker to end."""
 
 
 class Seeders:
     """Processes start as they are needed. Calls beyond their number wait their turn."""
 
     def __init__(self) -> None:
-        self._context = multiprocessing.get_context("spawn")  # gRPC does not survive a fork
-        self._cancelled = self._context.RawArray("q", _RING)
         self._numbers, self._lock = itertools.count(1), threading.Lock()
-        self._pool = self._new_pool()
+        self._pool, self._flags = _new_pool()
 
     def __call__(self, library: Library, request: SeedPopulationRequest) -> Seeds:
         number = next(self._numbers)
-        future = self._submit(number, library, request)
+        future, flags = self._submit(number, library, request)
         try:
             while wait([future], 0.02).not_done:
                 check_wanted()
             return future.result()
         except BrokenProcessPool:
-            raise UnavailableError("a seeding process was killed, perhaps for its memory") from None
+            raise UnavailableError(
+                "the server's seeding process was killed, perhaps for its memory"
+            ) from None
         finally:
-            self._cancelled[number % _RING] = number
+            flags[number % _RING] = number
 
     def stop(self) -> None:
+        self._flags[_RETIRED] = 1
         self._pool.shutdown()
 
-    def _submit(self, *arguments: Any) -> Future[Seeds]:
+    def _submit(self, *arguments: Any) -> tuple[Future[Seeds], Any]:
         with self._lock:
             try:
-                return self._pool.submit(_seed, *arguments)
+                return self._pool.submit(_seed, *arguments), self._flags
             except BrokenProcessPool:
-                self._pool = self._new_pool()
-                return self._pool.submit(_seed, *arguments)
-
-    def _new_pool(self) -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(_PROCESSES, self._context, _begin, (self._cancelled,))
+                self._flags[_RETIRED] = 1
+                self._pool, self._flags = _new_pool()
+                return self._pool.submit(_seed, *arguments), self._flags
 
 
-def _begin(cancelled: Any) -> None:
-    global _cancelled
-    _cancelled = cancelled
+def _new_pool() -> tuple[ProcessPoolExecutor, Any]:
+    context = multiprocessing.get_context("spawn")  # gRPC does not survive a fork
+    flags = context.RawArray("q", _RING + 1)
+    return ProcessPoolExecutor(_PROCESSES, context, _begin, (flags,)), flags
+
+
+def _begin(flags: Any) -> None:
+    global _flags
+    _flags = flags
     os.nice(15)
-    for number in (signal.SIGINT, signal.SIGHUP):  # a terminal sends these to every process
+    # A terminal or a service manager sends these to every process, and calls are to finish.
+    for number in (signal.SIGINT, signal.SIGHUP, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_end_with_the_server, daemon=True).start()
 
 
 def _end_with_the_server() -> None:
-    if server := multiprocessing.parent_process():
-        server.join()
-        os._exit(1)
+    server = multiprocessing.parent_process()
+    while server and server.is_alive() and not _flags[_RETIRED]:
+        server.join(0.2)
+    os._exit(0)
 
 
 def _seed(number: int, library: Library, request: SeedPopulationRequest) -> Seeds:
-    with only_while(lambda: _cancelled[number % _RING] != number):
+    with only_while(lambda: _flags[number % _RING] != number):
         check_wanted()
         return seed_population(library, request)

@@ -1,7 +1,6 @@
 """A real server process, with much asked of it and things going wrong around it."""
 
 import logging
-import os
 import re
 import shutil
 import signal
@@ -110,9 +109,19 @@ def test_a_caller_that_leaves_in_mid_reply_frees_its_place(small):
 
 def test_a_killed_seeding_process_is_replaced(small):
     atlas = sratlas.connect(small.address)
-    for process in list(small._seeders._pool._processes):
-        os.kill(process, signal.SIGKILL)
+    first, *others = small._seeders._pool._processes.values()
+    first.kill()
+    eventually(lambda: small._seeders._pool._broken)
     assert atlas.seed_population(X, 2 * X, 1, effort=0.01)[0].r2 > 0.999
+    eventually(lambda: not any(process.is_alive() for process in others))
+
+
+def test_seeding_outlasts_a_sigterm_to_every_process(small):
+    atlas = sratlas.connect(small.address, timeout=float("inf"), wait=0)
+    for process in small._seeders._pool._processes.values():
+        process.terminate()
+    assert atlas.seed_population(X, 2 * X, 1, effort=0.01)[0].r2 > 0.999
+    assert not small._seeders._pool._broken
 
 
 def test_a_failure_is_logged_without_its_text(small, monkeypatch, caplog):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import click
+from click.core import ParameterSource
 
 from sratlas.cli import config, lines, options
 from sratlas.cli.tables import read_table
@@ -64,9 +65,21 @@ def build(
     def progress(stage: str) -> None:
         click.echo(f"[{time.monotonic() - started:6.1f} s] {stage}", err=True)
 
+    source = click.get_current_context().get_parameter_source
+    typed = {name for name in ("range", "inputs") if source(name) == ParameterSource.COMMANDLINE}
+    if typed == {"inputs"}:
+        del given["range"]
+    elif typed == {"range"} and inputs:
+        inputs, target, ignore = None, None, ()
     if not inputs and (target or ignore):
         raise InputError("--target and --ignore name a table's columns; give --inputs")
     table = read_table(inputs, target, ignore) if inputs else None
+    if (
+        table
+        and names
+        and any(n in table.names and table.names.index(n) != i for i, n in enumerate(names))
+    ):
+        raise InputError(f"--names must follow the table's columns: {', '.join(table.names)}")
     names = names or (table.names if table else None)
     settings, own = _settings(given, names, len(table.names) if table else None), None
     check_destination(path, force or dry_run)
