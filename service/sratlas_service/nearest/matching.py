@@ -7,10 +7,13 @@ from sratlas_core.jit import inner_kernel, kernel
 from sratlas_core.simd import WIDE, fma, load, load_one, splat, store
 from sratlas_indexer.geometry.cells import RANK
 
+STRIDE = 32 if WIDE == 16 else WIDE
+"""Queries projected at a time: eight sums of so many lanes fill half of the registers."""
 SLACK = np.float32(2.5e-6)
 """Added to every bound, to cover rounding."""
 NONE = np.float32(-2.0)
-_STEPS = np.float32(2**20)
+STEPS = np.float32(2**20)
+"""Correlations are rounded to multiples of its inverse."""
 
 
 def no_matches(queries: int, k: int) -> tuple[I32, F32]:
@@ -19,29 +22,29 @@ def no_matches(queries: int, k: int) -> tuple[I32, F32]:
 
 @kernel
 def project(queries: F32, bases: F32, along: F32) -> None:
-    """Fill (bases, RANK + 1, queries padded to WIDE): coordinates, then their squared sum."""
+    """Fill (bases, RANK + 1, queries padded to STRIDE): coordinates, then their squared sum."""
     count, dimensions, _ = bases.shape
     width = along.shape[2]
-    columns = np.zeros((width // WIDE, dimensions, WIDE), np.float32)
+    columns = np.zeros((width // STRIDE, dimensions, STRIDE), np.float32)
     for query in range(len(queries)):
         for d in range(dimensions):
-            columns[query // WIDE, d, query % WIDE] = queries[query, d]
+            columns[query // STRIDE, d, query % STRIDE] = queries[query, d]
     for basis in range(count):
-        for first in range(0, len(queries), WIDE):
-            a0 = a1 = a2 = a3 = a4 = a5 = a6 = a7 = squares = splat(0.0, WIDE)
+        for first in range(0, len(queries), STRIDE):
+            a0 = a1 = a2 = a3 = a4 = a5 = a6 = a7 = squares = splat(0.0, STRIDE)
             for d in range(dimensions):
                 q, at = (
-                    load(columns, first * dimensions + d * WIDE, WIDE),
+                    load(columns, first * dimensions + d * STRIDE, STRIDE),
                     (basis * dimensions + d) * RANK,
                 )
-                a0 = fma(q, load_one(bases, at, WIDE), a0)
-                a1 = fma(q, load_one(bases, at + 1, WIDE), a1)
-                a2 = fma(q, load_one(bases, at + 2, WIDE), a2)
-                a3 = fma(q, load_one(bases, at + 3, WIDE), a3)
-                a4 = fma(q, load_one(bases, at + 4, WIDE), a4)
-                a5 = fma(q, load_one(bases, at + 5, WIDE), a5)
-                a6 = fma(q, load_one(bases, at + 6, WIDE), a6)
-                a7 = fma(q, load_one(bases, at + 7, WIDE), a7)
+                a0 = fma(q, load_one(bases, at, STRIDE), a0)
+                a1 = fma(q, load_one(bases, at + 1, STRIDE), a1)
+                a2 = fma(q, load_one(bases, at + 2, STRIDE), a2)
+                a3 = fma(q, load_one(bases, at + 3, STRIDE), a3)
+                a4 = fma(q, load_one(bases, at + 4, STRIDE), a4)
+                a5 = fma(q, load_one(bases, at + 5, STRIDE), a5)
+                a6 = fma(q, load_one(bases, at + 6, STRIDE), a6)
+                a7 = fma(q, load_one(bases, at + 7, STRIDE), a7)
             at = basis * (RANK + 1) * width + first
             for coordinate in (a0, a1, a2, a3, a4, a5, a6, a7):
                 store(along, at, coordinate)
@@ -58,7 +61,7 @@ def offer(
 
     r is rounded to about six decimals, so that rounding noise does not outweigh a lower id.
     """
-    r = min(max(np.rint(r * _STEPS), -_STEPS), _STEPS) / _STEPS
+    r = min(max(np.rint(r * STEPS), -STEPS), STEPS) / STEPS
     at = k = scores.shape[1]
     score = r if signed else abs(r)
     while at and (score, ids[query, at - 1]) > (scores[query, at - 1], id):

@@ -27,7 +27,7 @@ from sratlas_indexer.expressions.outputs import Products
 from sratlas_indexer.expressions.phenotypes import phenotypes_of
 from sratlas_indexer.expressions.space import Space
 from sratlas_indexer.geometry.cells import RANK
-from sratlas_service.nearest.matching import NONE, no_matches, offer, project
+from sratlas_service.nearest.matching import NONE, STEPS, no_matches, offer, project
 
 _CANCELLATION = 16.0
 """The most that a sum's weights may add up to. Each unit costs about 1e-7 in r."""
@@ -129,4 +129,4 @@ def _scan(
             query = lowest_bit(open_lanes)
             open_lanes &= open_lanes - 1
             offer(scores, ids, correlations, query, row_ids[row], found[query], signed)
-            bars[query] = scores[query, k - 1]  # ids rise, so a later match must be better
+            bars[query] = scores[query, k - 1] + 0.5 / STEPS  # ids rise, so a tie loses

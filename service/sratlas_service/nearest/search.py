@@ -12,7 +12,6 @@ from sratlas_core.arrays import F32, I32, I64, Float
 from sratlas_core.jit import inner_kernel, kernel
 from sratlas_core.phenotype import LANES
 from sratlas_core.simd import (
-    WIDE,
     absolute,
     add,
     at_least,
@@ -26,7 +25,7 @@ from sratlas_core.simd import (
 from sratlas_core.threads import THREADS, parallel
 from sratlas_indexer.geometry.boxes import FAN
 from sratlas_indexer.geometry.cells import RANK, Cells
-from sratlas_service.nearest.matching import NONE, SLACK, no_matches, offer, project
+from sratlas_service.nearest.matching import NONE, SLACK, STRIDE, no_matches, offer, project
 
 _BATCH = 512
 _ONE = np.float32(1.0)
@@ -41,7 +40,7 @@ def search(cells: Cells, queries: F32, k: int, signed: bool, effort: float) -> t
 
     def work(start: int, stop: int) -> None:
         along = np.empty(
-            (len(cells.bases), RANK + 1, -(-(stop - start) // WIDE) * WIDE), np.float32
+            (len(cells.bases), RANK + 1, -(-(stop - start) // STRIDE) * STRIDE), np.float32
         )
         project(queries[start:stop], cells.bases, along)
         bounds = cells.offsets, cells.farthest, cells.group_boxes, cells.block_boxes
@@ -49,7 +48,7 @@ def search(cells: Cells, queries: F32, k: int, signed: bool, effort: float) -> t
         found = ids[start:stop], correlations[start:stop]
         _search(queries[start:stop], along, *index, signed, np.float32(effort), *found)
 
-    each = -(-len(queries) // (2 * THREADS * WIDE)) * WIDE
+    each = -(-len(queries) // (2 * THREADS * STRIDE)) * STRIDE
     parallel(work, len(queries), min(_BATCH, max(32, each)))
     return ids, correlations
 

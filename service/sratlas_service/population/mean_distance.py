@@ -14,8 +14,10 @@ from sratlas_core.threads import parallel
 from sratlas_core.trees import Trees
 from sratlas_service.population.tokens import tokenise
 
-_BUCKET, _BUCKETS = 2**16, 512
+_BUCKET, _BUCKETS = 2**14, 512
 """About the nodes in a bucket, and the most buckets."""
+_DEALT = 2**18
+"""Fewer nodes than this are not worth a thread to deal them."""
 _PIECES = 8
 """The work is split the same way on any number of threads, and so gives the same digits."""
 
@@ -44,7 +46,7 @@ def mean_distance(trees: Trees, mode: str) -> F64:
 def _dealt(hashes: U64, offsets: I64, order: I64) -> tuple[U64, I32, I64]:
     """Return the hashes by bucket, their trees' places in `order`, and the buckets' bounds."""
     buckets = min(1 + len(hashes) // _BUCKET, _BUCKETS)
-    grain = len(order) // min(_PIECES, buckets) + 1
+    grain = len(order) // min(_PIECES, 1 + len(hashes) // _DEALT) + 1
     places = np.zeros((len(order) // grain + 1, buckets), np.int64)
     dealt, owners = np.empty_like(hashes), np.empty(len(hashes), np.int32)
 
