@@ -60,7 +60,7 @@ def ours(atlas: sratlas.Atlas, rows: I64) -> Sweep:
     def search(effort: float, outputs: F64) -> I64:
         return rows[atlas.nearest(outputs, atlas.inputs, signed=True, effort=effort).ids[:, 0]]
 
-    for effort in (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0):
+    for effort in (0.01, 0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0):
         yield f"effort {effort}", partial(search, effort)
 
 
@@ -106,7 +106,7 @@ def main(paths: tuple[Path, ...], picture: str) -> None:
         axes.axhline(WANTED, color="grey", linewidth=0.5)
         axes.set(xscale="log", xlabel="ms for 1,000 queries", ylabel="recall", ylim=(0.3, 1.01))
         axes.set_title(f"{count:,} phenotypes")
-    axes.legend(loc="lower right")
+        axes.legend(loc="lower right")
     figure.savefig(picture)
     print_table(["phenotypes", "index", "setting", "recall", "ms"], rows)
 

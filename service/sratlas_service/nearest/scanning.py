@@ -12,13 +12,11 @@ from sratlas_core.arrays import F32, F64, I32, I64, Ragged, batches, offsets_of
 from sratlas_core.jit import kernel
 from sratlas_core.phenotype import CONSTANT, padded
 from sratlas_core.simd import (
-    WIDE,
     absolute,
     at_least,
     fma,
     load,
     load_one,
-    lowest_bit,
     splat,
     store,
 )
@@ -27,12 +25,12 @@ from sratlas_indexer.expressions.outputs import Products
 from sratlas_indexer.expressions.phenotypes import phenotypes_of
 from sratlas_indexer.expressions.space import Space
 from sratlas_indexer.geometry.cells import RANK
-from sratlas_service.nearest.matching import NONE, STEPS, no_matches, offer, project
+from sratlas_service.nearest.matching import NONE, STEPS, STRIDE, no_matches, offer, project
 
 _CANCELLATION = 16.0
 """The most that a sum's weights may add up to. Each unit costs about 1e-7 in r."""
 _BATCH = 2**16
-_QUERIES = 4 * WIDE
+_QUERIES = 4 * STRIDE
 
 
 @dataclass(frozen=True)
@@ -95,7 +93,7 @@ def scan(sums: Sums, queries: F32, k: int, signed: bool) -> tuple[I32, F32]:
             index = sums.parts.items, sums.parts.offsets, sums.weights, sums.ids
             _scan(along, *index, signed, ids[span], correlations[span])
 
-    parallel(work, len(queries), _QUERIES * min(8, -(-len(queries) // (THREADS * _QUERIES))))
+    parallel(work, len(queries), _QUERIES * min(4, -(-len(queries) // (THREADS * _QUERIES))))
     return ids, correlations
 
 
@@ -109,24 +107,23 @@ def _scan(
     bars = np.full(_QUERIES, np.inf, np.float32)
     bars[:count] = NONE
     for row in range(len(row_ids)):
-        r0 = r1 = r2 = r3 = splat(0.0, WIDE)
+        r0 = r1 = r2 = r3 = splat(0.0, STRIDE)
         for part in range(offsets[row], offsets[row + 1]):
-            weight, at = load_one(weights, part, WIDE), np.int64(parts[part]) * _QUERIES
-            r0 = fma(weight, load(along, at, WIDE), r0)
-            r1 = fma(weight, load(along, at + WIDE, WIDE), r1)
-            r2 = fma(weight, load(along, at + 2 * WIDE, WIDE), r2)
-            r3 = fma(weight, load(along, at + 3 * WIDE, WIDE), r3)
-        open_lanes = (
-            at_least(r0 if signed else absolute(r0), load(bars, 0, WIDE))
-            | at_least(r1 if signed else absolute(r1), load(bars, WIDE, WIDE)) << WIDE
-            | at_least(r2 if signed else absolute(r2), load(bars, 2 * WIDE, WIDE)) << 2 * WIDE
-            | at_least(r3 if signed else absolute(r3), load(bars, 3 * WIDE, WIDE)) << 3 * WIDE
-        )
-        if open_lanes:
-            for lane, r in enumerate((r0, r1, r2, r3)):
-                store(found, lane * WIDE, r)
-        while open_lanes:
-            query = lowest_bit(open_lanes)
-            open_lanes &= open_lanes - 1
-            offer(scores, ids, correlations, query, row_ids[row], found[query], signed)
-            bars[query] = scores[query, k - 1] + 0.5 / STEPS  # ids rise, so a tie loses
+            weight, at = load_one(weights, part, STRIDE), np.int64(parts[part]) * _QUERIES
+            r0 = fma(weight, load(along, at, STRIDE), r0)
+            r1 = fma(weight, load(along, at + STRIDE, STRIDE), r1)
+            r2 = fma(weight, load(along, at + 2 * STRIDE, STRIDE), r2)
+            r3 = fma(weight, load(along, at + 3 * STRIDE, STRIDE), r3)
+        if not (
+            at_least(r0 if signed else absolute(r0), load(bars, 0, STRIDE))
+            | at_least(r1 if signed else absolute(r1), load(bars, STRIDE, STRIDE))
+            | at_least(r2 if signed else absolute(r2), load(bars, 2 * STRIDE, STRIDE))
+            | at_least(r3 if signed else absolute(r3), load(bars, 3 * STRIDE, STRIDE))
+        ):
+            continue
+        for lane, r in enumerate((r0, r1, r2, r3)):
+            store(found, lane * STRIDE, r)
+        for query in range(count):
+            if (found[query] if signed else abs(found[query])) >= bars[query]:
+                offer(scores, ids, correlations, query, row_ids[row], found[query], signed)
+                bars[query] = scores[query, k - 1] + 0.5 / STEPS  # ids rise, so a tie loses
