@@ -51,7 +51,7 @@ class Cost:
             count,
             base + index + database,
             base + 2 * index + database + 150 * count,
-            6e8 + sample * (4000 + 30 * points) + 400 * terms + 60 * count,
+            5e8 + sample * (1500 + 20 * points) + 1500 * min(count, 6e5) + 400 * terms + 60 * count,
             3 + serial + (shared + 1.8e-4 * sample) / THREADS**0.8,
         )
 
