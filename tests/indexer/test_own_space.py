@@ -110,6 +110,8 @@ def test_settings_as_people_save_them(tmp_path):
         ("functions = [“sin”]", "not TOML.*line 1"),
         ('functions = ["sine"]', "did you mean 'sin'"),
         ('functions = ["square"]', "use powers"),
+        ("", "no settings"),
+        ('drop-undefined = ""', "is empty"),
         ("powers = [1]", "not 0 or 1"),
         ("variables = 3\nrange = [[0, 1], [0, 2]]", "2 ranges for 3"),
         ('inputs = "missing.csv"', "does not exist"),

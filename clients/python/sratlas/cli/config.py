@@ -17,6 +17,8 @@ def _read(context: click.Context, _: click.Parameter, file: TextIO | None) -> No
         table = tomllib.loads(read_text(file))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{file.name} is not TOML: {error}") from None
+    if not table:
+        raise InputError(f"{file.name} holds no settings")
     options = {
         option.opts[0][2:].replace("-", "_"): option
         for option in context.command.params
@@ -27,6 +29,8 @@ def _read(context: click.Context, _: click.Parameter, file: TextIO | None) -> No
         name = key.lower().replace("-", "_")
         if isinstance(value, dict):
             raise InputError(f"{file.name}: settings stand at the top, not in a table [{key}]")
+        if value == "":
+            raise InputError(f"{file.name}: {key} is empty")
         if name not in options:
             raise InputError(f"{file.name}: {unknown('setting', key, options)}")
         if (option := options[name]).name in defaults:
