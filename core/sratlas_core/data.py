@@ -4,15 +4,13 @@ import math
 from collections.abc import Iterable
 from itertools import islice
 from operator import length_hint
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from sratlas_core import limits
 from sratlas_core.arrays import F64, I64, Array, plain
 from sratlas_core.errors import InputError
-
-T = TypeVar("T")
 
 
 def numbers(values: Any, name: str) -> Array:
@@ -27,7 +25,7 @@ def numbers(values: Any, name: str) -> Array:
         raise InputError(f"{name} must be an array of real numbers: {error}") from None
 
 
-def listed(items: Iterable[T]) -> list[T]:
+def listed[T](items: Iterable[T]) -> list[T]:
     """Return a call's individuals, having read no more of them than the limit."""
     limits.TREES.check(length_hint(items))
     batch = list(islice(items, limits.TREES.most + 1))

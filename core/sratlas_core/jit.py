@@ -10,29 +10,27 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile with IEEE arithmetic."""
     return _compile(function)
 
 
-def inner_kernel(function: F) -> F:
+def inner_kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a helper of an inner loop: inlined, and with no counting of references to arrays."""
     return _compile(function, _nrt=False, forceinline=True)
 
 
-def summing_kernel(function: F) -> F:
+def summing_kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile with sums free to be reordered into SIMD lanes. NaN and infinity still work."""
     return _compile(function, fastmath={"reassoc", "contract"})
 
 
-def _compile(function: F, **options: Any) -> F:
+def _compile[F: Callable[..., Any]](function: F, **options: Any) -> F:
     """Numba's cache watches only a kernel's own file, and after an upgrade would keep old code from
     the others. It files by name, so the name gets a digest of them all."""
     function.__qualname__ += f"_{_digest(function.__module__)[:8]}"

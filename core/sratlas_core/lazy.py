@@ -3,9 +3,7 @@
 import sys
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
-
-F = TypeVar("F", bound=Callable[..., Any])
+from typing import Any
 
 _PLAIN = 20_000
 
@@ -15,7 +13,7 @@ def worth_compiling(steps: int) -> bool:
 
 
 @cache
-def compiled(function: F, *helpers: Callable[..., Any]) -> F:
+def compiled[F: Callable[..., Any]](function: F, *helpers: Callable[..., Any]) -> F:
     """Compile a function, along with the helpers that it calls."""
     from numba.extending import register_jitable
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +14,6 @@ from sratlas_core.arrays import F64, I32, I64, Array, Bools, Ragged, offsets_of,
 from sratlas_core.errors import InputError
 from sratlas_core.lazy import compiled, worth_compiling
 from sratlas_core.operators import OPERATORS, Operator
-
-T = TypeVar("T")
 
 MODES = ("structural", "hybrid")
 """How trees are compared: by their labels alone, or by their constants and weights too."""
@@ -60,7 +58,7 @@ def operator(name: str, arity: int | None = None) -> Symbol:
     return Symbol(Kind.OPERATOR, name, OPERATORS[name].arity if arity is None else arity)
 
 
-def fold(prefix: Sequence[Node], visit: Callable[[Symbol, float, list[T]], T]) -> T:
+def fold[T](prefix: Sequence[Node], visit: Callable[[Symbol, float, list[T]], T]) -> T:
     """Call `visit(symbol, value, results of the children)` bottom-up, without recursion."""
     stack: list[T] = []
     for symbol, value in reversed(prefix):
@@ -87,7 +85,7 @@ class Trees:
     @staticmethod
     def from_arrays(
         symbols: Sequence[Symbol], nodes: ArrayLike, values: ArrayLike, lengths: ArrayLike
-    ) -> "Trees":
+    ) -> Trees:
         """Check the arrays. Ones that disagree raise; a malformed tree is set aside alone."""
         indexes, sizes = np.asarray(nodes), np.asarray(lengths)
         limits.TREES.check(sizes.size)
@@ -119,7 +117,7 @@ class Trees:
         return trees.without(trees._malformed())
 
     @staticmethod
-    def from_prefixes(prefixes: Iterable[Sequence[Node]]) -> "Trees":
+    def from_prefixes(prefixes: Iterable[Sequence[Node]]) -> Trees:
         """Pack lists of nodes, which are checked like any arrays."""
         table: dict[Symbol, int] = {}
         nodes: list[int] = []
@@ -132,7 +130,7 @@ class Trees:
         return Trees.from_arrays(list(table), nodes, values, lengths)
 
     @staticmethod
-    def concatenate(batches: Sequence["Trees"]) -> "Trees":
+    def concatenate(batches: Sequence[Trees]) -> Trees:
         if not batches:
             return Trees.from_prefixes([])
         table: dict[Symbol, int] = {}
@@ -150,10 +148,10 @@ class Trees:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def __iter__(self) -> Iterator["Trees"]:
+    def __iter__(self) -> Iterator[Trees]:
         return (self[i] for i in range(len(self)))
 
-    def __getitem__(self, which: int | slice | Sequence[int] | Array) -> "Trees":
+    def __getitem__(self, which: int | slice | Sequence[int] | Array) -> Trees:
         """Select as NumPy would. One tree is a batch of one."""
         chosen = np.atleast_1d(self._positions[which])
         lengths = self.lengths[chosen]
@@ -180,7 +178,7 @@ class Trees:
     def _positions(self) -> I64:
         return np.arange(len(self))
 
-    def checked(self) -> "Trees":
+    def checked(self) -> Trees:
         """Return a batch that kernels can trust, whoever made or changed this one."""
         trees = Trees.from_arrays(self.symbols, self.nodes, self.values, np.diff(self.offsets))
         return replace(
@@ -202,11 +200,11 @@ class Trees:
         found = map(self.symbols.__getitem__, self.nodes[at[first]].tolist())
         return dict(zip(trees.tolist(), found, strict=True))
 
-    def relabel(self, change: Callable[[Symbol], Symbol]) -> "Trees":
+    def relabel(self, change: Callable[[Symbol], Symbol]) -> Trees:
         """Replace each symbol by another of the same arity."""
         return replace(self, symbols=tuple(map(change, self.symbols)))
 
-    def without(self, causes: Mapping[int, str]) -> "Trees":
+    def without(self, causes: Mapping[int, str]) -> Trees:
         """Return the batch with the given trees emptied, recording why."""
         if not causes:
             return self
@@ -218,7 +216,7 @@ class Trees:
             self.symbols, self.nodes[nodes], self.values[nodes], offsets_of(lengths), errors
         )
 
-    def join(self, name: str, groups: Ragged) -> "Trees":
+    def join(self, name: str, groups: Ragged) -> Trees:
         """Make one tree a group: a left fold of a binary operator, or a unary one applied."""
         symbol = operator(name)
         symbols = tuple(dict.fromkeys((*self.symbols, symbol)))

@@ -1,16 +1,13 @@
 """The table of calls, which the server and the client both go by."""
 
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from sratlas_service import requests, results
 
-Request = TypeVar("Request")
-Result = TypeVar("Result")
-
 
 @dataclass(frozen=True)
-class Call(Generic[Request, Result]):
+class Call[Request, Result]:
     name: str
     """The method in `atlas.proto`."""
     request: type[Request]

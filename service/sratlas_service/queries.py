@@ -13,7 +13,7 @@ from sratlas_indexer.expressions.library import Library
 from sratlas_indexer.storage.index import Index
 from sratlas_indexer.storage.store import Store, open_store
 from sratlas_service import calls, requests
-from sratlas_service.calls import Call, Request, Result
+from sratlas_service.calls import Call
 from sratlas_service.climbing import climb
 from sratlas_service.nearest.hits import nearest
 from sratlas_service.nearest.views import Views
@@ -51,7 +51,7 @@ class Queries:
             calls.DELETE_RUN: lambda request: Deletion(files.delete(request.run)),
         }
 
-    def answer(self, call: Call[Request, Result], request: Request) -> Result:
+    def answer[Request, Result](self, call: Call[Request, Result], request: Request) -> Result:
         result: Any = replace(self._queries[call](request), build_id=self.store.manifest.build_id)
         return cast(Result, result)
 

@@ -237,7 +237,7 @@ class RunSummary(_Result):
             self.generations, "right"
         )
 
-    def overlap(self, other: "RunSummary") -> float:
+    def overlap(self, other: RunSummary) -> float:
         """Return the share of their visits that two runs have in common, from 0 to 1."""
         if other.build_id != self.build_id:
             raise InputError("the runs were recorded on different builds, whose clusters differ")

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import MISSING, fields, replace
 from functools import cache, reduce
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import grpc
 import numpy as np
@@ -29,8 +29,6 @@ from sratlas_core.trees import Kind, Symbol, Trees
 from sratlas_proto.v1 import atlas_pb2
 from sratlas_service.requests import Population
 from sratlas_service.results import Seed
-
-T = TypeVar("T")
 
 SERVICE = atlas_pb2.DESCRIPTOR.services_by_name["AtlasService"]
 
@@ -77,7 +75,7 @@ def encode(value: Any, kind: type[Message]) -> Iterator[bytes]:
     yield piece.SerializeToString()
 
 
-def decode(pieces: Iterable[bytes], kind: type[Message], result: type[T], bounded: bool) -> T:
+def decode[T](pieces: Iterable[bytes], kind: type[Message], result: type[T], bounded: bool) -> T:
     """Join pieces into a request or a result. With `bounded`, the limits on requests apply."""
     joined: dict[str, Any] = {}
     for piece in pieces:
@@ -204,7 +202,7 @@ def _array(joined: dict[str, Any], name: str) -> Array:
     data, shape = joined.get("data", bytearray()), joined.get("shape", [-1])
     try:
         return np.frombuffer(data, type_name).reshape(shape)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(
             f"the array {name} has {len(data):,} bytes: not {type_name} of shape {shape[:8]}"
         ) from None

@@ -24,7 +24,7 @@ from sratlas_core.errors import InputError, SratlasError
 from sratlas_core.parse import parse
 from sratlas_core.printer import to_text
 from sratlas_service import calls, requests
-from sratlas_service.calls import Call, Request, Result
+from sratlas_service.calls import Call
 from sratlas_service.results import (
     Climbs,
     Duplicates,
@@ -39,7 +39,7 @@ from sratlas_service.results import (
 
 
 class Backend(Protocol):
-    def call(
+    def call[Request, Result](
         self, call: Call[Request, Result], request: Request, timeout: float | None
     ) -> Result: ...
     def close(self) -> None: ...
@@ -278,7 +278,9 @@ class Atlas:
         """Delete a recorded run, and say whether there was one."""
         return self._call(calls.DELETE_RUN, requests.DeleteRunRequest(run), timeout).existed
 
-    def _call(self, call: Call[Request, Result], request: Request, timeout: float | None) -> Result:
+    def _call[Request, Result](
+        self, call: Call[Request, Result], request: Request, timeout: float | None
+    ) -> Result:
         if self._backend is None:
             raise SratlasError("the atlas is closed")
         result = self._backend.call(call, request, timeout)

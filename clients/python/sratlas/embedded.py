@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sratlas_core.threads import only_while
-from sratlas_service.calls import Call, Request, Result
+from sratlas_service.calls import Call
 from sratlas_service.queries import Queries
 
 
@@ -24,7 +24,9 @@ class Embedded:
     def __reduce__(self) -> tuple[Any, ...]:
         return Embedded, (self._path, self._runs)
 
-    def call(self, call: Call[Request, Result], request: Request, timeout: float | None) -> Result:
+    def call[Request, Result](
+        self, call: Call[Request, Result], request: Request, timeout: float | None
+    ) -> Result:
         self._queries = self._queries or Queries(self._path, self._runs)
         deadline = math.inf if timeout is None else time.monotonic() + timeout
         with only_while(lambda: time.monotonic() < deadline):

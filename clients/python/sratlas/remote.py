@@ -19,7 +19,7 @@ from sratlas_core.errors import (
     UnavailableError,
 )
 from sratlas_service import wire
-from sratlas_service.calls import Call, Request, Result
+from sratlas_service.calls import Call
 from sratlas_service.serving.access import TOKEN_VARIABLE, header, host_and_port, is_loopback
 
 _OPTIONS: list[tuple[str, Any]] = [
@@ -57,7 +57,9 @@ class Remote:
         """Leave the token out, since pickled models get shared."""
         return Remote, (self._address, self._timeout, self._wait, self._ca)
 
-    def call(self, call: Call[Request, Result], request: Request, timeout: float | None) -> Result:
+    def call[Request, Result](
+        self, call: Call[Request, Result], request: Request, timeout: float | None
+    ) -> Result:
         """Make one call. While the server is away or busy it is retried, which does no harm."""
         request_type, response_type = wire.message_types(call.name)
         pieces, channel = list(wire.encode(request, request_type)), self._channel()

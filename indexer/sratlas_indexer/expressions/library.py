@@ -23,7 +23,7 @@ class Library:
     """The user's own expressions, over the atlas's variables. They are numbered after the terms."""
 
     @staticmethod
-    def of(refs: int, own: Trees) -> "Library":
+    def of(refs: int, own: Trees) -> Library:
         return Library(enumerate_terms(Settings(SLOTS, refs)), own)
 
     def __len__(self) -> int:

@@ -33,7 +33,7 @@ class Space:
     """Where each shape begins among the ids."""
 
     @staticmethod
-    def of(terms: Terms, max_refs: int) -> "Space":
+    def of(terms: Terms, max_refs: int) -> Space:
         """Take every sum with up to `max_refs` references. An own expression stands alone."""
         weights = np.where(terms.numerator < len(terms.products), terms.refs, max_refs)
         order = np.lexsort((terms.lengths, weights))

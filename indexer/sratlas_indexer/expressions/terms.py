@@ -28,7 +28,7 @@ class Terms:
     refs: I32
 
     @staticmethod
-    def of(trees: Trees) -> "Terms":
+    def of(trees: Trees) -> Terms:
         """Make each tree a term."""
         none, rows = np.zeros(0, np.int32), Ragged.singles(0)
         return Terms(trees[:0], rows, rows, trees[:0], none, none, none).with_own(trees)
@@ -36,11 +36,11 @@ class Terms:
     def __len__(self) -> int:
         return len(self.refs)
 
-    def take(self, ids: Array) -> "Terms":
+    def take(self, ids: Array) -> Terms:
         chosen = {name: getattr(self, name)[ids] for name in ("numerator", "denominator", "refs")}
         return replace(self, **chosen)
 
-    def with_own(self, trees: Trees) -> "Terms":
+    def with_own(self, trees: Trees) -> Terms:
         """Append a term for each tree."""
         numbers = len(self.products) + np.arange(len(trees), dtype=np.int32)
         return replace(

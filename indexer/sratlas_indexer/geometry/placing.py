@@ -29,7 +29,7 @@ class Layout:
     clusters: I32
     outliers: Bools
 
-    def take(self, rows: Array) -> "Layout":
+    def take(self, rows: Array) -> Layout:
         return Layout(self.coordinates[rows], self.clusters[rows], self.outliers[rows])
 
 

@@ -42,7 +42,7 @@ class Cost:
     seconds: float
 
     @staticmethod
-    def of(settings: Settings, terms: int, count: int) -> "Cost":
+    def of(settings: Settings, terms: int, count: int) -> Cost:
         points, sample = settings.points, min(count, settings.sample)
         base = 4e6 + 30 * terms + 150 * 14**settings.library_refs
         index, database = count * (130 + 3.6 * points), count * (130 + 3.6 * points)

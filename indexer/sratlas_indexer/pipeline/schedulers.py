@@ -40,7 +40,7 @@ def scheduler_at(address: str | None) -> Iterator[Scheduler]:
 
     try:
         client = Client(address, timeout=_WAIT / 3, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise UnavailableError(f"no Dask scheduler answers at {address}") from None
     with client:
         try:

@@ -8,12 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from sratlas_core.errors import SratlasError, StoreError
 from sratlas_indexer.storage import npy
-
-T = TypeVar("T")
 
 _MARK = "sratlas-build"
 """The file that holds the build's identity, and the lock."""
@@ -34,7 +31,7 @@ class Work:
     def has(self, name: str) -> bool:
         return (self.folder / name).exists()
 
-    def get(self, name: str, kind: type[T]) -> T:
+    def get[T](self, name: str, kind: type[T]) -> T:
         return npy.load(self.folder / name, kind)
 
     def keep(self, name: str, make: Callable[[], object]) -> None:

@@ -31,7 +31,7 @@ class Expressions:
     def centres(self) -> F64:
         """Return each cluster's mean place on the map."""
         totals = [np.bincount(self.clusters + 1, axis)[1:] for axis in self.coordinates.T]
-        return np.column_stack(totals) / self.members.lengths[:, None]
+        return np.asarray(np.column_stack(totals) / self.members.lengths[:, None])
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar, get_type_hints
+from typing import Any, BinaryIO, get_type_hints
 
 import numpy as np
 from numpy.lib.format import dtype_to_descr, write_array_header_1_0
 
 from sratlas_core.arrays import Array
 from sratlas_core.trees import Kind, Symbol, Trees
-
-T = TypeVar("T")
 
 
 def save(folder: Path, parts: Iterable[Any], field: str = "") -> None:
@@ -33,7 +31,7 @@ def save(folder: Path, parts: Iterable[Any], field: str = "") -> None:
             file.finish()
 
 
-def load(folder: Path, kind: type[T]) -> T:
+def load[T](folder: Path, kind: type[T]) -> T:
     def read(kind: Any, name: str) -> Any:
         if kind is Trees:
             table, *arrays = (read(None, f"{name}.{part}") for part in _TREES)

@@ -158,7 +158,7 @@ class RunFiles:
                     f"it has format version {stored['format_version']}; upgrade sratlas"
                 )
             return About(**stored)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise StoreError(f"cannot read the run in {file.parent}: {error}") from None

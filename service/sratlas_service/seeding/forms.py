@@ -20,15 +20,15 @@ Path = tuple[tuple[int, int], ...]
 
 class Term(NamedTuple):
     coefficient: float
-    factors: tuple["int | Form", ...] = ()
+    factors: tuple[int | Form, ...] = ()
     """Columns and forms."""
     entries: tuple[int, ...] = ()
     """The library terms that it came from."""
 
-    def scaled(self, by: float) -> "Term":
+    def scaled(self, by: float) -> Term:
         return Term(self.coefficient * by, self.factors, self.entries)
 
-    def without(self, factor: int) -> "Term":
+    def without(self, factor: int) -> Term:
         rest = self.factors[:factor] + self.factors[factor + 1 :]
         return Term(self.coefficient, rest, self.entries)
 
@@ -63,7 +63,7 @@ class Form:
         self.code: list[int] = code + own
         self.values: list[float] = [*values, bias, *[term[0] for term in terms]]
 
-    def walk(self, path: Path = ()) -> Iterator[tuple[Path, "Form"]]:
+    def walk(self, path: Path = ()) -> Iterator[tuple[Path, Form]]:
         """Yield every form, in the order of `code`."""
         for i, term in enumerate(self.terms):
             for j, factor in enumerate(term.factors):
@@ -76,7 +76,7 @@ class Form:
         terms = (term for _, form in self.walk() for term in form.terms)
         return tuple(sorted({entry for term in terms for entry in term.entries}))
 
-    def with_values(self, values: Iterator[float]) -> "Form":
+    def with_values(self, values: Iterator[float]) -> Form:
         products = [
             tuple([f.with_values(values) if isinstance(f, Form) else f for f in term.factors])
             for term in self.terms
@@ -84,7 +84,7 @@ class Form:
         bias, pairs = next(values), zip(products, self.terms, strict=True)
         return Form(self.function, bias, [Term(next(values), p, t.entries) for p, t in pairs])
 
-    def replaced(self, path: Path, new: Term) -> "Form":
+    def replaced(self, path: Path, new: Term) -> Form:
         """Return the model with the form at `path` replaced by a term."""
         return model(0.0, [self._replaced(path, new)])
 

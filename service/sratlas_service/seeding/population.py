@@ -122,7 +122,7 @@ def _result(kept: list[Finished], rules: Rules, size: int) -> Seeds:
         (seed.fit.form.entries() for seed in kept),
         selection.front(lengths, r2).tolist(),
     )
-    seeds = tuple(map(Seed, to_text(trees), r2, lengths, depths, entries, leading))
+    seeds = tuple(map(Seed, to_text(trees), r2, lengths, depths, entries, leading, strict=True))
     shortfall = (
         f"only {len(kept):,} of the {size:,} seeds asked for were found: no other model is "
         "distinct, defined throughout the data's range and correlated with the target, within "

@@ -23,7 +23,7 @@ class Rules:
     max_depth: float
 
     @staticmethod
-    def of(request: SeedPopulationRequest) -> "Rules":
+    def of(request: SeedPopulationRequest) -> Rules:
         dialect = dialect_named(request.dialect)
         given = request.operators
         operators = frozenset(dialect.printed) if given is None else dialect.meanings(given)

@@ -40,7 +40,7 @@ class Servicer:
                 self._access.admit(context.invocation_metadata())
                 yield from self._answer(call, pieces, context, sizes)
                 code = grpc.StatusCode.OK
-            except (grpc.RpcError, DeadlineError):
+            except grpc.RpcError, DeadlineError:
                 pass  # the caller has gone
             except SratlasError as error:
                 code, details = wire.status_of(error), str(error)

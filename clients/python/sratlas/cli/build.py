@@ -9,7 +9,7 @@ from typing import Any, TextIO
 import click
 from click.core import ParameterSource
 
-from sratlas.cli import config, lines, options
+from sratlas.cli import config, lines, options, text
 from sratlas.cli.tables import read_table
 from sratlas_core import limits
 from sratlas_core.errors import InputError
@@ -35,7 +35,7 @@ from sratlas_indexer.settings import FUNCTIONS, Settings
 @options.ignore
 @click.option("--points", type=int, help="Inputs.  [default: 100, or up to 512 of the table's]")
 @click.option("--drop-undefined", is_flag=True, help="Keep what is continuous in the whole range.")
-@click.option("--expressions", type=lines.FILE, help="Add your own, one a line.")
+@click.option("--expressions", type=text.FILE, help="Add your own, one a line.")
 @options.dialect
 @options.listing("--names", "The variables' names in your expressions.  [default: the table's]")
 @click.option("--library-refs", default=Settings.library_refs, help="In the terms for seeds.")

@@ -6,7 +6,7 @@ from typing import Any, TextIO
 
 import click
 
-from sratlas.cli.lines import FILE, read_text
+from sratlas.cli.text import FILE, read_text
 from sratlas_core.errors import InputError, unknown
 
 

@@ -36,7 +36,7 @@ def _on_a_map(function: Callable[..., None]) -> Callable[..., None]:
 def _space(
     path: Path, data: Path | None, target: str | None, ignore: tuple[str, ...],
     columns: list[str] | None, impute: bool,
-) -> "Map":  # fmt: skip
+) -> Map:  # fmt: skip
     from sratlas.maps import Map
 
     if not (data and target):

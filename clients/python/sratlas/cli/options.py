@@ -7,7 +7,8 @@ from typing import Any, TextIO
 import click
 
 from sratlas.atlas import Atlas, locate
-from sratlas.cli import lines
+from sratlas.cli.text import FILE as TEXT_FILE
+from sratlas.cli.text import read_text
 from sratlas_core.dialects import DIALECTS
 from sratlas_core.trees import MODES
 
@@ -39,7 +40,7 @@ target = click.option("--target", metavar="COLUMN", required=True, help="The col
 
 
 def _token(context: click.Context, option: click.Parameter, file: TextIO | None) -> str | None:
-    return lines.read_text(file).strip() if file else None
+    return read_text(file).strip() if file else None
 
 
 def _noted(context: click.Context, option: click.Parameter, value: Any) -> None:
@@ -49,7 +50,7 @@ def _noted(context: click.Context, option: click.Parameter, value: Any) -> None:
 def token(callback: Callable[..., Any] = _token, exposed: bool = True) -> Decorator:
     text = "Holds the token.  [default: SRATLAS_TOKEN]"
     return click.option(
-        "--token-file", "token", type=lines.FILE, callback=callback, expose_value=exposed, help=text
+        "--token-file", "token", type=TEXT_FILE, callback=callback, expose_value=exposed, help=text
     )
 
 

@@ -8,10 +8,11 @@ import click
 from numpy.lib.format import write_array_header_1_0
 
 from sratlas.cli import options
-from sratlas.cli.lines import FILE, Lines
+from sratlas.cli.lines import Lines
 from sratlas.cli.output import Expression, emit
+from sratlas.cli.text import FILE
 from sratlas_service import calls
-from sratlas_service.calls import Call, Result
+from sratlas_service.calls import Call
 from sratlas_service.requests import Population
 
 
@@ -26,7 +27,7 @@ class _Lines(Lines):
             del self.texts[0], self.numbers[0]
         self.population = Population(None, self.texts, dialect, variables)
 
-    def ask(self, call: Call[Any, Result], *settings: Any) -> Result:
+    def ask[Result](self, call: Call[Any, Result], *settings: Any) -> Result:
         from sratlas_service.population.table import TREE_QUERIES
 
         result = TREE_QUERIES[call](call.request(self.population, *settings))

@@ -8,7 +8,7 @@ import click
 import numpy as np
 
 from sratlas.arguments import misleading
-from sratlas.cli import lines, options
+from sratlas.cli import lines, options, text
 from sratlas.cli.output import Expression, emit, emit_columns
 from sratlas.cli.tables import read_table
 from sratlas_core.dialects import DIALECTS
@@ -29,7 +29,7 @@ def _on_a_target(function: Callable[..., None]) -> click.Command:
 @click.command(context_settings={"ignore_unknown_options": True})  # "-x0" is an expression
 @options.atlas
 @click.argument("expressions", nargs=-1)
-@click.option("--file", type=lines.FILE, help="Read the expressions from here, one a line.")
+@click.option("--file", type=text.FILE, help="Read the expressions from here, one a line.")
 @click.option("--data", type=options.FILE, help="Compare on this table's rows.")
 @click.option("--target", metavar="COLUMN", help="A column of the table that is not an input.")
 @options.ignore
@@ -46,9 +46,9 @@ def nearest(
     variables: list[str] | None, k: int, effort: float, signed: bool, dialect: str, format: str,
 ) -> None:  # fmt: skip
     """Find the stored expressions that behave most like EXPRESSIONS."""
-    for text in expressions:
-        if text.startswith("--") and text[2:3].isalpha():
-            raise click.NoSuchOption(text)
+    for word in expressions:
+        if word.startswith("--") and word[2:3].isalpha():
+            raise click.NoSuchOption(word)
     if bool(file) == bool(expressions):
         raise InputError("give either expressions or --file")
     listed = lines.Lines(file) if file else None
@@ -147,8 +147,8 @@ def seed(
     names |= dialect in ("infix", "latex", "sympy") and misleading(table.names)
     texts = map(Expression, to_text(seeds.trees, dialect, table.names if names else None))
     rows = [
-        (s.r2, s.length, s.depth, s.front, s.entries, text)
-        for s, text in zip(seeds, texts, strict=True)
+        (s.r2, s.length, s.depth, s.front, s.entries, written)
+        for s, written in zip(seeds, texts, strict=True)
     ]
     emit(["r2", "length", "depth", "front", "entries", "text"], rows, format)
 

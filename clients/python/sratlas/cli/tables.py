@@ -73,7 +73,7 @@ def _position(name: str, names: Sequence[str]) -> int:
     raise InputError(unknown("column", name, names))
 
 
-def _read_csv(database: "DuckDBPyConnection", source: str, delimiter: str, width: int) -> Any:
+def _read_csv(database: DuckDBPyConnection, source: str, delimiter: str, width: int) -> Any:
     """Read cells as they stand. DuckDB's sniffer would skip rows, or give up on a title."""
     quote = '"' if width > 1 else ""
     return database.read_csv(
@@ -83,7 +83,7 @@ def _read_csv(database: "DuckDBPyConnection", source: str, delimiter: str, width
     )  # fmt: skip
 
 
-def _load(database: "DuckDBPyConnection", path: Path) -> tuple[list[str], bool]:
+def _load(database: DuckDBPyConnection, path: Path) -> tuple[list[str], bool]:
     """Fill the table `cells` with trimmed texts in c0, c1, ...
 
     Return the columns' names, and whether semicolons separated them.
@@ -136,7 +136,7 @@ def _load(database: "DuckDBPyConnection", path: Path) -> tuple[list[str], bool]:
 
 
 def _numbers(
-    database: "DuckDBPyConnection", names: dict[int, str], semicolons: bool
+    database: DuckDBPyConnection, names: dict[int, str], semicolons: bool
 ) -> dict[int, F64]:
     """Convert the named columns, or say which cell is not a finite number."""
     if not names or not database.sql("FROM cells LIMIT 1").fetchall():

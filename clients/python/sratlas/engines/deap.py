@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from itertools import chain, repeat
 from numbers import Real
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +18,6 @@ from sratlas_core.arrays import F64
 from sratlas_core.errors import InputError, unknown
 from sratlas_core.trees import CONSTANT, MEASURES, MODES, Kind, Symbol, Trees, variable
 from sratlas_service.results import Hits, Seeds
-
-Individual = TypeVar("Individual")
 
 _NAME = attrgetter("name")
 
@@ -66,7 +64,7 @@ class DeapAdapter:
         self.seeds: Seeds | None = None
         """Those of the last call to `seed`, best first."""
 
-    def seed(
+    def seed[Individual](
         self,
         population: Sequence[Individual],
         fraction: float = selection.SEED_FRACTION,
@@ -101,7 +99,7 @@ class DeapAdapter:
         seeds = [kind(self._nodes(self.seeds.trees, i)) for i in range(len(self.seeds))]
         return [*seeds, *population[len(seeds) :]]
 
-    def select_tournament(
+    def select_tournament[Individual](
         self,
         individuals: Sequence[Individual],
         k: int,
@@ -130,7 +128,7 @@ class DeapAdapter:
         winners = rivals[np.arange(k), scores[rivals].argmax(axis=1)]
         return [individuals[winner] for winner in winners.tolist()]
 
-    def select_nsga2(
+    def select_nsga2[Individual](
         self,
         individuals: Sequence[Individual],
         k: int,

@@ -73,7 +73,9 @@ def _one_by_one(function: Callable[..., Any]) -> Callable[..., F64]:
         except Exception:
             return math.nan
 
-    return lambda *arrays: np.fromiter(map(guarded, *(a.tolist() for a in arrays)), np.float64)
+    return lambda *arrays: np.fromiter(
+        map(guarded, *(a.tolist() for a in arrays), strict=True), np.float64
+    )
 
 
 def _agree(a: F64, b: F64) -> Any:
@@ -94,4 +96,7 @@ def _arguments(arity: int) -> tuple[F64, Any]:
 def _expected(arity: int) -> dict[str, F64]:
     arguments, _ = _arguments(arity)
     rows = [row for row in OPERATORS.values() if row.arity == arity]
-    return {row.name: np.fromiter(map(row.function, *arguments), np.float64) for row in rows}
+    return {
+        row.name: np.fromiter(map(row.function, *arguments, strict=True), np.float64)
+        for row in rows
+    }

@@ -41,7 +41,7 @@ _STYLE: Any = {
 }
 
 
-def _styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
+def _styled[**P](draw: Callable[P, Figure]) -> Callable[P, Figure]:
     @wraps(draw)
     def styled(*arguments: P.args, **options: P.kwargs) -> Figure:
         with rc_context(_STYLE):
