@@ -4,15 +4,20 @@ They release the GIL and run on `threads.parallel`. Numba's own `parallel=True` 
 its workqueue layer, two threads entering such a kernel abort the process.
 """
 
-import hashlib
-import re
-import sys
+import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any, cast
 
 import numba
+from numba.core import event
+
+from sratlas_core.kernel_cache import source_digest
+
+NOTICE = "Compiling sratlas's kernels for this machine, which takes some seconds the first time."
+
+_REORDERED = {"reassoc", "contract"}
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
@@ -20,26 +25,48 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
     return _compile(function)
 
 
+def summing_kernel[F: Callable[..., Any]](function: F) -> F:
+    """Compile with sums free to be reordered into SIMD lanes. NaN and infinity still work."""
+    return _compile(function, fastmath=_REORDERED)
+
+
 def inner_kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a helper of an inner loop: inlined, and with no counting of references to arrays."""
     return _compile(function, _nrt=False, forceinline=True)
 
 
-def summing_kernel[F: Callable[..., Any]](function: F) -> F:
-    """Compile with sums free to be reordered into SIMD lanes. NaN and infinity still work."""
-    return _compile(function, fastmath={"reassoc", "contract"})
+def callback(function: Callable[..., Any], signature: Any) -> Any:
+    """Compile a C function now, which kernels can call at its `address`."""
+    options = {"error_model": "numpy", "_nrt": False}
+    return _cached(lambda cache: numba.cfunc(signature, cache=cache, **options), function)
 
 
 def _compile[F: Callable[..., Any]](function: F, **options: Any) -> F:
-    """Numba's cache watches only a kernel's own file, and after an upgrade would keep old code from
-    the others. It files by name, so the name gets a digest of them all."""
-    function.__qualname__ += f"_{_digest(function.__module__)[:8]}"
-    return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy", **options)(function))
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(F, _cached(lambda cache: numba.njit(cache=cache, **options), function))
+
+
+def _cached(compiler: Callable[[bool], Any], function: Callable[..., Any]) -> Any:
+    function.__qualname__ += f"_{source_digest(function.__module__)}"
+    with suppress(RuntimeError):  # numba can write nowhere, so each process compiles for itself
+        return compiler(True)(function)
+    return compiler(False)(function)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Says what the user is waiting for. Loading a kernel from the cache sends no event."""
+
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("sratlas"):
+            _announce()
+
+    def on_end(self, ended: Any) -> None:
+        pass
 
 
 @cache
-def _digest(module: str) -> str:
-    """Digest a module's source, and that of all of ours that it imports from."""
-    source = Path(sys.modules[module].__file__ or "").read_bytes()
-    imported = re.findall(r"^from (sratlas\S+) import", source.decode(), re.MULTILINE)
-    return hashlib.sha256(source + "".join(map(_digest, imported)).encode()).hexdigest()
+def _announce() -> None:
+    logging.getLogger("sratlas").warning(NOTICE)
+
+
+event.register("numba:compile", _Announcer())

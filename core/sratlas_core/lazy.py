@@ -1,15 +1,19 @@
 """Kernels that also run as plain Python, where loading numba would take longer than their work."""
 
-import sys
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 _PLAIN = 20_000
+"""Steps that a process runs as plain Python, which takes about as long as loading a kernel."""
+_steps = 0
 
 
 def worth_compiling(steps: int) -> bool:
-    return steps > _PLAIN or "numba" in sys.modules
+    """Count the steps of one more call, and say whether it should use the compiled kernel."""
+    global _steps
+    _steps += steps
+    return _steps > _PLAIN
 
 
 @cache

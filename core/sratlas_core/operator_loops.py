@@ -1,0 +1,73 @@
+"""Each operator as a compiled loop over a block of rows.
+
+A loop is compiled when a tree first has its operator, and kernels call it by its address. So the
+wait for the first evaluation does not grow with the operator table.
+"""
+
+import threading
+from functools import cache
+from types import FunctionType
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, register_jitable
+
+from sratlas_core.jit import callback
+from sratlas_core.operators import OPERATORS
+
+_ROWS = types.CPointer(types.float64)
+_SIGNATURE = types.void(_ROWS, _ROWS, _ROWS, types.intp)
+_compiling = threading.Lock()
+
+function: Any = None
+"""In each operator's copy of a loop, this name stands for that operator."""
+
+
+def _unary(a: Any, b: Any, c: Any, n: int) -> None:
+    for i in range(n):
+        a[i] = function(a[i])
+
+
+def _binary(a: Any, b: Any, c: Any, n: int) -> None:
+    for i in range(n):
+        a[i] = function(a[i], b[i])
+
+
+def _ternary(a: Any, b: Any, c: Any, n: int) -> None:
+    for i in range(n):
+        a[i] = function(a[i], b[i], c[i])
+
+
+def address_of(name: str) -> int:
+    """Return the address of an operator's loop, for `apply`."""
+    with _compiling:
+        return int(_loop(name).address)
+
+
+@cache
+def _loop(name: str) -> Any:
+    row = OPERATORS[name]
+    row.function.__qualname__ = f"operator_{name}"  # cached machine code is linked by name
+    inlined = register_jitable(error_model="numpy", _nrt=False, forceinline=True)(row.function)
+    # A closure would be simpler, but numba cannot tell that one is the same in the next process.
+    template = (_unary, _binary, _ternary)[row.arity - 1]
+    loop = FunctionType(template.__code__, globals() | {"function": inlined})
+    loop.__qualname__ = f"loop_{name}"
+    return callback(loop, _SIGNATURE)
+
+
+def _apply(typing: Any, address: Any, stack: Any, a: Any, b: Any, c: Any, n: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address, stack, *starts, n = arguments
+        data = context.make_array(signature.args[1])(context, builder, stack).data
+        shape = ir.FunctionType(ir.VoidType(), [data.type] * 3 + [n.type])
+        rows = [builder.gep(data, [start]) for start in starts]
+        builder.call(builder.inttoptr(address, shape.as_pointer()), [*rows, n])
+
+    return types.void(types.int64, stack, *[types.intp] * 4), emit
+
+
+apply = intrinsic(_apply)
+"""`apply(address, stack, a, b, c, n)` runs a loop on n values from each of three places in the
+stack's memory, and overwrites those at `a`. An operator ignores the places that it does not need."""
