@@ -70,4 +70,4 @@ def _apply(typing: Any, address: Any, stack: Any, a: Any, b: Any, c: Any, n: Any
 
 apply = intrinsic(_apply)
 """`apply(address, stack, a, b, c, n)` runs a loop on n values from each of three places in the
-stack's memory, and overwrites those at `a`. An operator ignores the places that it does not need."""
+stack's memory, and overwrites those at `a`. Places that it does not need are ignored."""
