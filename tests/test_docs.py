@@ -52,8 +52,15 @@ def test_links_lead_somewhere(page):
 
 
 def test_imports_point_one_way():
-    folders = ["core", "proto", "indexer", "service", "clients/python"]
-    packages = ["sratlas_core", "sratlas_proto", "sratlas_indexer", "sratlas_service", "sratlas"]
+    folders = ["core", "proto", "search", "indexer", "service", "clients/python"]
+    packages = [
+        "sratlas_core",
+        "sratlas_proto",
+        "sratlas_search",
+        "sratlas_indexer",
+        "sratlas_service",
+        "sratlas",
+    ]
     for level, folder in enumerate(folders, 1):
         for file in (ROOT / folder).rglob("*.py"):
             imported = re.findall(

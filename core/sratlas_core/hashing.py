@@ -50,7 +50,8 @@ def canonical_hashes(trees: Trees, mode: str = "hybrid") -> U64:
 
     def work(start: int, stop: int) -> None:
         arrays = trees.nodes, values, trees.offsets[start : stop + 1], trees.arities
-        _canonical(*arrays, labels, steps, roles, hybrid, hashes[start:stop])
+        longest = int(trees.lengths[start:stop].max())
+        _canonical(*arrays, labels, steps, roles, hybrid, longest, hashes[start:stop])
 
     parallel(work, len(trees), 4096)
     return hashes
@@ -136,14 +137,14 @@ def _subtrees(
 @kernel
 def _canonical(
     nodes: I32, values: F64, offsets: I64, arities: I32, labels: U64, steps: U64, roles: I32,
-    hybrid: bool, hashes: U64,
+    hybrid: bool, longest: int, hashes: U64,
 ) -> None:  # fmt: skip
     """Fill `hashes`, one a tree.
 
     A stack entry holds a subtree's hash, and what it adds to an enclosing sum and to an enclosing
     product: its own hash, or the total of its arguments' if it is itself a sum or a product.
     """
-    stack: Array = np.empty((np.diff(offsets).max() + 1, 3), np.uint64)
+    stack: Array = np.empty((longest + 1, 3), np.uint64)
     zero, one = np.uint64(0), mix(_number(1.0) + _CONSTANT)
     for tree in range(len(hashes)):
         top = 0

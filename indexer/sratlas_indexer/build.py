@@ -53,7 +53,8 @@ def build(
 
         count = len(shards.array("distinct"))
         progress(
-            f"drawing the map from {min(count, plan.settings.sample):,} of {count:,} phenotypes"
+            f"drawing the map from {min(count, plan.settings.sample):,} of {count:,} phenotypes; "
+            "the first map on a machine also waits about a minute for UMAP to compile"
         )
         work.keep("landmarks", partial(_landmarks, shards, source))
 
@@ -94,7 +95,7 @@ def _landmarks(shards: Shards, source: Source) -> Landmarks:
         raise InputError("every expression is constant on this range; choose a wider one")
     ids = np.sort(np.random.default_rng(settings.seed).permutation(ids)[: settings.sample])
     units = source.units(ids)
-    graph = neighbour_graph(units, settings.seed)
+    graph = neighbour_graph(units)
     return Landmarks(ids, graph, lay_out(units, graph, settings.seed))
 
 

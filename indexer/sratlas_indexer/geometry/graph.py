@@ -1,18 +1,16 @@
 """The neighbour graph of distinct phenotypes."""
 
-import threading
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from sratlas_core.arrays import F32, I32
+from sratlas_core.arrays import F32, I32, batches
+from sratlas_search.nearest.cells import build_cells
+from sratlas_search.nearest.search import search
 
 NEIGHBOURS = 15
-NUMBA_PARALLEL = threading.Lock()
-"""Held around other libraries' parallel kernels, which two threads must not enter at once."""
-_SMALL = 2_000
-"""Up to here an exhaustive search is exact, and done before pynndescent has compiled."""
+"""How many each phenotype lists, itself included. This is UMAP's default."""
 
 
 @dataclass(frozen=True)
@@ -39,17 +37,19 @@ class Graph:
         return matrix.maximum(matrix.T)
 
 
-def neighbour_graph(units: F32, seed: int) -> Graph:
-    width = min(NEIGHBOURS, len(units))
-    if len(units) <= _SMALL:
-        from scipy.spatial import KDTree
+def neighbour_graph(units: F32) -> Graph:
+    """Find each unit vector's nearest by the exact search that answers queries."""
+    count, width = len(units), min(NEIGHBOURS, len(units))
+    cells = build_cells(units, np.arange(count, dtype=np.int32))
+    order = cells.ids[cells.ids >= 0]  # queries that lie together read the same memory
+    neighbours, distances = np.empty((count, width), np.int32), np.empty((count, width), np.float32)
+    neighbours[order] = search(cells, units[order], width, True, 1.0)[0]
 
-        distances, neighbours = KDTree(units).query(units, np.arange(1, width + 1))
-    else:
-        from pynndescent import NNDescent
-
-        # Euclidean orders unit vectors as correlation does; its cosine drops the negative half.
-        with NUMBA_PARALLEL:
-            index = NNDescent(units, "euclidean", n_neighbors=width, random_state=seed, n_jobs=-1)
-        neighbours, distances = index.neighbor_graph
-    return Graph(neighbours.astype(np.int32), distances.astype(np.float32))
+    # The search rounds correlations, so the closest tie and a vector may be missing from its list.
+    missing = np.flatnonzero((neighbours != np.arange(count)[:, None]).all(axis=1))
+    neighbours[missing, -1] = missing
+    for rows in batches(count, 256):
+        steps = units[neighbours[rows]] - units[rows, None]
+        distances[rows] = np.sqrt(np.vecdot(steps, steps))
+    ranks = np.argsort(distances, axis=1, stable=True)
+    return Graph(*(np.take_along_axis(array, ranks, 1) for array in (neighbours, distances)))

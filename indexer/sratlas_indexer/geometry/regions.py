@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sratlas_core.arrays import F32, F64, I32, Ragged, offsets_of, spans
-from sratlas_indexer.geometry.cells import Cells, build_cells
 from sratlas_indexer.geometry.graph import Graph, neighbour_graph
 from sratlas_indexer.geometry.placing import Layout, place
+from sratlas_search.nearest.cells import Cells, build_cells
 
 _TWINS = 100
 """The most expressions of one phenotype that the graph links to."""
@@ -51,14 +51,12 @@ def nearest_centres(units: F32, centres: F32) -> I32:
     return np.asarray(closeness.argmax(axis=1), np.int32)
 
 
-def index_region(
-    ids: I32, units: F32, twins: Ragged, landmarks: Landmarks, share: float, seed: int
-) -> Region:
+def index_region(ids: I32, units: F32, twins: Ragged, landmarks: Landmarks, share: float) -> Region:
     """`twins` lists the expressions with each phenotype. `share` is the region's of all of them."""
     from scipy.sparse import csr_array
 
     whole = np.array_equal(ids, landmarks.ids)
-    graph = landmarks.graph if whole else neighbour_graph(units, seed)
+    graph = landmarks.graph if whole else neighbour_graph(units)
     edges = graph.edges()
     _, rows, known = np.intersect1d(ids, landmarks.ids, True, return_indices=True)
     layout = place(units, graph, edges, rows, landmarks.layout.take(known))

@@ -65,6 +65,6 @@ class Shards:
             twins = Ragged(members[groups.items], groups.offsets)
             units = self.work.get("source", Source).units(ids)
             landmarks, total = self.work.get("landmarks", Landmarks), len(self.array("distinct"))
-            return index_region(ids, units, twins, landmarks, len(ids) / total, self.settings.seed)
+            return index_region(ids, units, twins, landmarks, len(ids) / total)
 
         self.work.keep(f"index-{region}", make)

@@ -7,8 +7,8 @@ import numpy as np
 from sratlas_core.arrays import F32, F64, I32, Ragged
 from sratlas_indexer.expressions.library import Library
 from sratlas_indexer.expressions.space import Space
-from sratlas_indexer.geometry.cells import Cells
 from sratlas_indexer.geometry.hierarchy import Hierarchy
+from sratlas_search.nearest.cells import Cells
 
 FOLDER = "index"
 

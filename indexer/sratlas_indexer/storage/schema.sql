@@ -107,7 +107,7 @@ CREATE TABLE neighbours (
     neighbour_id INTEGER NOT NULL,
     correlation FLOAT NOT NULL
 );
-COMMENT ON TABLE neighbours IS 'The approximate nearest-neighbour graph of the distinct phenotypes';
+COMMENT ON TABLE neighbours IS 'The nearest-neighbour graph of the distinct phenotypes; in a large atlas, within each region';
 COMMENT ON COLUMN neighbours.id IS 'An expressions.twin_id';
 COMMENT ON COLUMN neighbours.rank IS '1 for the nearest';
 COMMENT ON COLUMN neighbours.neighbour_id IS 'expressions.id of the neighbour';

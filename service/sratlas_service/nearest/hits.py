@@ -11,11 +11,11 @@ from sratlas_core.errors import InputError
 from sratlas_core.evaluate import evaluate, valueless
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Kind, Trees
-from sratlas_indexer.geometry.cells import Cells
 from sratlas_indexer.storage.index import Index
+from sratlas_search.nearest.cells import Cells
+from sratlas_search.nearest.search import search
 from sratlas_service.columns import given_columns
 from sratlas_service.nearest.scanning import scan
-from sratlas_service.nearest.search import search
 from sratlas_service.nearest.views import Views
 from sratlas_service.requests import NearestRequest, Population
 from sratlas_service.results import Hits

@@ -24,8 +24,8 @@ from sratlas_core.threads import THREADS, parallel
 from sratlas_indexer.expressions.outputs import Products
 from sratlas_indexer.expressions.phenotypes import phenotypes_of
 from sratlas_indexer.expressions.space import Space
-from sratlas_indexer.geometry.cells import RANK
-from sratlas_service.nearest.matching import NONE, STEPS, STRIDE, no_matches, offer, project
+from sratlas_search.nearest.cells import RANK
+from sratlas_search.nearest.matching import NONE, STEPS, STRIDE, no_matches, offer, project
 
 _CANCELLATION = 16.0
 """The most that a sum's weights may add up to. Each unit costs about 1e-7 in r."""

@@ -10,8 +10,8 @@ from sratlas_core.arrays import F64, batches
 from sratlas_core.errors import InputError
 from sratlas_indexer.expressions.outputs import products_on
 from sratlas_indexer.expressions.phenotypes import distinct, phenotypes_of, twins_of
-from sratlas_indexer.geometry.cells import Cells, build_cells
 from sratlas_indexer.storage.index import Index
+from sratlas_search.nearest.cells import Cells, build_cells
 from sratlas_service.nearest.scanning import Sums, as_sums, scan
 
 View = Cells | Sums

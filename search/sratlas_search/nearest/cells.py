@@ -11,7 +11,7 @@ import numpy as np
 
 from sratlas_core.arrays import F32, I32, I64, Array, offsets_of, plain
 from sratlas_core.threads import check_wanted
-from sratlas_indexer.geometry.boxes import FAN, box_order, boxes
+from sratlas_search.nearest.boxes import FAN, box_order, boxes
 
 RANK = 8
 _SAMPLE = 48

@@ -5,7 +5,7 @@ import numpy as np
 from sratlas_core.arrays import F32, I32, Float
 from sratlas_core.jit import inner_kernel, kernel
 from sratlas_core.simd import WIDE, fma, load, load_one, splat, store
-from sratlas_indexer.geometry.cells import RANK
+from sratlas_search.nearest.cells import RANK
 
 STRIDE = 32 if WIDE == 16 else WIDE
 """Queries projected at a time: eight sums of so many lanes fill half of the registers."""

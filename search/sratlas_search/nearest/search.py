@@ -1,4 +1,4 @@
-"""Searching the cells of `sratlas_indexer.geometry.cells` for the largest correlations.
+"""Searching the cells of `sratlas_search.nearest.cells` for the largest correlations.
 
 The bound takes a query and a row to be parallel across the cell's subspace, which they seldom
 are. An effort under 1 takes their cosine there to be no larger than the effort.
@@ -23,9 +23,9 @@ from sratlas_core.simd import (
     total,
 )
 from sratlas_core.threads import THREADS, parallel
-from sratlas_indexer.geometry.boxes import FAN
-from sratlas_indexer.geometry.cells import RANK, Cells
-from sratlas_service.nearest.matching import NONE, SLACK, STRIDE, no_matches, offer, project
+from sratlas_search.nearest.boxes import FAN
+from sratlas_search.nearest.cells import RANK, Cells
+from sratlas_search.nearest.matching import NONE, SLACK, STRIDE, no_matches, offer, project
 
 _BATCH = 512
 _ONE = np.float32(1.0)

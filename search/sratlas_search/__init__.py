@@ -1,0 +1,1 @@
+"""The algorithms. They take arrays, and know neither requests nor the store."""
