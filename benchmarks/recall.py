@@ -58,7 +58,9 @@ def descent(stored: F32) -> Sweep:
 
 def ours(atlas: sratlas.Atlas, rows: I64) -> Sweep:
     def search(effort: float, outputs: F64) -> I64:
-        return rows[atlas.nearest(outputs, atlas.inputs, signed=True, effort=effort).ids[:, 0]]
+        return rows[
+            atlas.nearest(outputs, atlas.inputs, signed=True, effort=effort, impute=True).ids[:, 0]
+        ]
 
     for effort in (0.01, 0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0):
         yield f"effort {effort}", partial(search, effort)

@@ -26,14 +26,15 @@ ROWS = {"200 rows in [0, 10]": X, "200 rows in [1, 3]": 1 + X / 5}
 def nearest(path: Path, atlas: sratlas.Atlas) -> Iterator[Row]:
     index = open_store(path).index
     for name, rows in {"the grid": atlas.inputs, **ROWS}.items():
-        view = index.cells if name == "the grid" else Views(index).on(rows)
+        view = index.cells if name == "the grid" else Views(index).on(rows, False)
         ids, outputs = view.ids[view.ids >= 0], gp_outputs(rows)
         stored = np.empty((len(ids), len(rows)), np.float32)
         for part in batches(len(ids), 2**18):
             stored[part] = Source(index.space, rows).units(ids[part])[:, : len(rows)]
         searches = baselines.exhaustive_searches(stored)
         best = np.maximum(*(searches["faiss with BLAS"](sign * outputs[:200]) for sign in (1, -1)))
-        found = np.abs(atlas.nearest(outputs, rows).correlation[:200, 0])
+        ask = partial(atlas.nearest, outputs, rows, impute=name == "the grid")
+        found = np.abs(ask().correlation[:200, 0])
         np.testing.assert_allclose(found, best, atol=1e-5)
         if len(stored) > 200_000:  # the quickest on a part of the rows stands for them all
             trial = baselines.exhaustive_searches(stored[:200_000])
@@ -41,7 +42,7 @@ def nearest(path: Path, atlas: sratlas.Atlas) -> Iterator[Row]:
             searches = dict([list(searches.items())[np.argmin(times)]])
         rivals = (partial(search, outputs) for search in searches.values())
         rounds = 1 if len(stored) > 10**6 else 5
-        ours, *theirs = milliseconds(partial(atlas.nearest, outputs, rows), *rivals, rounds=rounds)
+        ours, *theirs = milliseconds(ask, *rivals, rounds=rounds)
         job = f"nearest, 1,000 outputs on {name} ({len(stored):,} phenotypes)"
         yield job, ours, list(searches)[np.argmin(theirs)], min(theirs)
         del stored, searches

@@ -59,18 +59,20 @@ def as_target(y: Any, rows: int) -> F64:
 
 
 def thin(X: F64, most: int) -> I64:
-    """Choose at most `most` rows, the same ones every time, evenly through their sorted order.
+    """Choose at most `most` rows, the same ones every time, from all through their sorted order.
 
     Each column's extremes and its value nearest to zero come first, because that is where
-    expressions are undefined.
+    expressions are undefined. The others are cut into equal runs, and each run gives one row at
+    random. Evenly spaced rows would see a periodic function at one phase only.
     """
     if len(X) <= most:
         return np.arange(len(X))
     edges = np.unique([X.argmin(axis=0), X.argmax(axis=0), np.abs(X).argmin(axis=0)])[: most // 2]
     rest = np.lexsort(X.T[2::-1])
     rest = rest[~np.isin(rest, edges)]
-    spaced = (np.arange(most - len(edges)) + 0.5) * len(rest) / (most - len(edges))
-    return np.sort(np.concatenate([edges, rest[spaced.astype(np.int64)]]))
+    bounds = np.arange(most - len(edges) + 1) * len(rest) // (most - len(edges))
+    drawn = np.random.default_rng(0).integers(bounds[:-1], bounds[1:])
+    return np.sort(np.concatenate([edges, rest[drawn]]))
 
 
 def _check_finite(values: Array, name: str) -> None:

@@ -15,9 +15,14 @@ _BLOCK = 256
 """Rows evaluated at a time, so that the stack stays in the processor's first cache."""
 
 
-def evaluate(trees: Trees, X: F64, out: F64 | None = None) -> F64:
-    """Return the (trees, rows) outputs. A tree that is `valueless` or empty gives NaN."""
-    codes = np.array([_code(symbol, X.shape[1]) for symbol in trees.symbols], np.int64)
+def evaluate(trees: Trees, X: F64, out: F64 | None = None, cancelling: bool = False) -> F64:
+    """Return the (trees, rows) outputs. A tree that is `valueless` or empty gives NaN.
+
+    With `cancelling`, a sum whose terms cancel but for rounding noise is exactly constant. That is
+    judged on all the rows at once, so they must be few.
+    """
+    size = len(X) if cancelling else _BLOCK
+    codes = np.array([_code(symbol, X.shape[1], cancelling) for symbol in trees.symbols], np.int64)
     folded = np.array([bool(s.operator and s.operator.variadic) for s in trees.symbols], bool)
     columns = np.array([symbol.column for symbol in trees.symbols], np.int32)
     used, columns[codes == _VARIABLE] = np.unique(columns[codes == _VARIABLE], return_inverse=True)
@@ -27,7 +32,7 @@ def evaluate(trees: Trees, X: F64, out: F64 | None = None) -> F64:
     def work(start: int, stop: int) -> None:
         offsets = trees.offsets[start : stop + 1]
         arrays = trees.nodes, values, offsets, codes, trees.arities, folded, columns
-        _evaluate(*arrays, data, outputs[start:stop])
+        _evaluate(*arrays, data, size, outputs[start:stop])
 
     cost = (len(trees.nodes) + 1) * (len(X) + 16) / max(1, len(trees))
     parallel(work, len(trees), int(300_000 / cost))
@@ -57,34 +62,34 @@ def _has_value(symbol: Symbol, columns: int) -> bool:
     return symbol.kind == Kind.CONSTANT or symbol.operator is not None
 
 
-def _code(symbol: Symbol, columns: int) -> int:
+def _code(symbol: Symbol, columns: int, cancelling: bool) -> int:
     """Return the address of an operator's loop, or a negative code for any other symbol."""
     if not _has_value(symbol, columns):
         return _NO_VALUE
     if symbol.kind == Kind.OPERATOR:
-        return address_of(symbol.name)
+        return address_of(symbol.name, cancelling)
     return _CONSTANT if symbol.kind == Kind.CONSTANT else _VARIABLE
 
 
 @kernel
 def _evaluate(
     nodes: I32, values: F64, offsets: I64, codes: I64, arities: I32, folded: Bools, columns: I32,
-    data: F64, outputs: F64,
+    data: F64, size: int, outputs: F64,
 ) -> None:  # fmt: skip
     """Fill `outputs` (trees, rows) from `data` (columns, rows).
 
-    Each entry of the stack is a block of rows, and `starts` says where it lies in memory.
+    Each entry of the stack is a block of `size` rows, and `starts` says where it lies in memory.
     """
     stack, starts = np.empty(0), np.empty(0, np.int64)
     for tree in range(len(outputs)):
         begin, end = offsets[tree], offsets[tree + 1]
         depth = _stack_depth(nodes, begin, end, codes, arities)
         if depth > len(starts):
-            stack, starts = np.empty(2 * depth * _BLOCK), np.empty(2 * depth, np.int64)
+            stack, starts = np.empty(2 * depth * size), np.empty(2 * depth, np.int64)
             for entry in range(len(starts)):
-                starts[entry] = entry * _BLOCK
-        for row in range(0, outputs.shape[1], _BLOCK):
-            n, top, result = min(_BLOCK, outputs.shape[1] - row), -1, outputs[tree, row:]
+                starts[entry] = entry * size
+        for row in range(0, outputs.shape[1], size):
+            n, top, result = min(size, outputs.shape[1] - row), -1, outputs[tree, row:]
             if depth == 0:
                 for i in range(n):
                     result[i] = np.nan

@@ -14,6 +14,7 @@ from numba import types
 from numba.extending import intrinsic, register_jitable
 
 from sratlas_core.jit import callback
+from sratlas_core.noise import NOISE
 from sratlas_core.operators import OPERATORS
 
 _ROWS = types.CPointer(types.float64)
@@ -39,22 +40,41 @@ def _ternary(a: Any, b: Any, c: Any, n: int) -> None:
         a[i] = function(a[i], b[i], c[i])
 
 
-def address_of(name: str) -> int:
+def _cancelling(a: Any, b: Any, c: Any, n: int) -> None:
+    """Add or subtract, and make the result exactly constant if only rounding noise varies in it."""
+    largest = mean = squares = 0.0
+    for i in range(n):
+        largest = max(largest, abs(a[i]), abs(b[i]))
+        a[i] = function(a[i], b[i])
+        mean += a[i] / n
+    for i in range(n):
+        squares += ((a[i] - mean) / largest) ** 2
+    if squares <= n * NOISE**2:
+        for i in range(n):
+            a[i] = mean if abs(mean) > NOISE * largest else 0.0
+
+
+def address_of(name: str, cancelling: bool = False) -> int:
     """Return the address of an operator's loop, for `apply`."""
     with _compiling:
-        return int(_loop(name).address)
+        return int(_loop(name, cancelling and name in ("add", "sub")).address)
 
 
 @cache
-def _loop(name: str) -> Any:
+def _loop(name: str, cancelling: bool) -> Any:
     row = OPERATORS[name]
-    row.function.__qualname__ = f"operator_{name}"  # cached machine code is linked by name
-    inlined = register_jitable(error_model="numpy", _nrt=False, forceinline=True)(row.function)
     # A closure would be simpler, but numba cannot tell that one is the same in the next process.
-    template = (_unary, _binary, _ternary)[row.arity - 1]
-    loop = FunctionType(template.__code__, globals() | {"function": inlined})
-    loop.__qualname__ = f"loop_{name}"
+    template = _cancelling if cancelling else (_unary, _binary, _ternary)[row.arity - 1]
+    loop = FunctionType(template.__code__, globals() | {"function": _inlined(name)})
+    loop.__qualname__ = f"loop{template.__name__}_{name}"
     return callback(loop, _SIGNATURE)
+
+
+@cache
+def _inlined(name: str) -> Any:
+    meaning = OPERATORS[name].function
+    meaning.__qualname__ = f"operator_{name}"  # cached machine code is linked by name
+    return register_jitable(error_model="numpy", _nrt=False, forceinline=True)(meaning)
 
 
 def _apply(typing: Any, address: Any, stack: Any, a: Any, b: Any, c: Any, n: Any) -> Any:

@@ -12,9 +12,6 @@ CONSTANT, PARTLY_UNDEFINED, UNDEFINED, SPIKY = 1, 2, 4, 8
 """Flags. An output undefined on every row has the first three; a spike is one row that holds
 over 90% of the variance."""
 
-NOISE = 1e-12
-"""A standard deviation under this share of the largest magnitude is rounding noise."""
-
 LANES = 8
 """Phenotypes are padded with zeros to whole SIMD vectors of this many floats."""
 

@@ -1,6 +1,7 @@
 """The build: its stages, in order. One that an earlier attempt has finished is skipped."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -75,9 +76,10 @@ def _describe(plan: Plan, parts: Parts, atlas: Path) -> None:
     """Write the database and the manifest."""
     folder = parts.work.folder / FOLDER
     files = {f"{FOLDER}/{name}": digest(folder / name) for name in files_in(folder)}
-    name = build_id(plan.settings, files)
+    settings = asdict(plan.settings)
+    name = build_id(settings, files)
     write_database(atlas, plan.settings, rows_of(plan, parts, name))
-    Manifest(name, plan.settings, files | {DATABASE: digest(atlas / DATABASE)}).write(atlas)
+    Manifest(name, settings, files | {DATABASE: digest(atlas / DATABASE)}).write(atlas)
 
 
 def _twins(shards: Shards) -> I32:

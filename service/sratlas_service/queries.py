@@ -75,7 +75,7 @@ class Queries:
 def _nearest(index: Index, views: Views, runs: RunFiles, request: requests.NearestRequest) -> Hits:
     hits = nearest(index, views, request)
     if request.run:
-        record(index, runs, request, hits)
+        record(index, views, runs, request, hits)
     return hits
 
 
@@ -83,7 +83,7 @@ def _info(store: Store) -> Info:
     manifest, index = store.manifest, store.index
     return Info(
         format_version=manifest.format_version,
-        max_refs=manifest.settings.max_refs,
+        max_refs=manifest.settings["max_refs"],
         expressions=len(index.expressions),
         phenotypes=len(index.links),
         terms=len(index.space.terms),

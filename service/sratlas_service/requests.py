@@ -88,9 +88,11 @@ class NearestRequest:
     generation: int = 0
     y: F64 | None = None
     effort: float = 1.0
+    impute: bool | None = None
 
     def __post_init__(self) -> None:
         self.effort = _effort(self.effort, 1)
+        self.impute = None if self.impute is None else bool(self.impute)
         self.x = None if self.x is None else as_rows(self.x)
         self.columns = _columns(self.columns, self.x)
         self.k, self.signed = _whole("k", self.k), bool(self.signed)
@@ -100,6 +102,10 @@ class NearestRequest:
             _run_name(self.run)
             if self.x is None:
                 raise InputError("a run is compared on its training rows, so it needs X")
+            if self.impute:
+                raise InputError(
+                    "a run's clusters are ranked without imputing, so leave impute out"
+                )
             self.y = None if self.y is None else as_target(self.y, len(self.x))
         elif self.y is not None or self.generation:
             raise InputError("y and generation describe a run, so run must give it a name")

@@ -6,7 +6,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from sratlas_core.arrays import F32, F64, I32, I64, U64, Array
+from sratlas_core.arrays import F32, F64, I32, I64, U64, Array, Bools
 from sratlas_core.errors import InputError
 from sratlas_core.trees import Trees
 
@@ -209,11 +209,17 @@ class RunSummary(_Result):
     visits: I64
     """Rows of (generation, cluster, individuals)."""
     first_visit: I64
-    """The generation that first visited each cluster, or -1. The next three go by cluster too."""
+    """The generation that first visited each cluster, or -1. The next four go by cluster too."""
     rank: I32
     mean_r2: F64
     defined: F64
-    """The share of members that is finite on the run's rows. With none, no visit is possible."""
+    """The share of members that is finite on the run's rows."""
+    reachable: Bools
+    """Whether a visit is possible on those rows. It is not if each member is undefined or constant
+    there, or behaves like a shorter expression of another cluster."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "reachable", self.reachable.astype(bool))
 
     def density(self, generation: int | None = None) -> F64:
         """Return each cluster's share of the visits in one generation, or in the whole run."""
@@ -225,9 +231,9 @@ class RunSummary(_Result):
         )
 
     def never_visited(self, generation: int | None = None) -> I64:
-        """Return the clusters not visited by the end of a generation or of the run, best first."""
+        """Return the reachable clusters not visited by a generation or by the end, best first."""
         later = self.first_visit > (np.inf if generation is None else generation)
-        clusters = np.flatnonzero((self.first_visit < 0) | later)
+        clusters = np.flatnonzero(((self.first_visit < 0) | later) & self.reachable)
         return clusters[np.argsort(self.rank[clusters], kind="stable")]
 
     @property

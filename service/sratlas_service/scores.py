@@ -6,7 +6,8 @@ from sratlas_core.arrays import F64, I32, I64, Bools, Ragged
 from sratlas_core.data import thin
 from sratlas_core.errors import InputError
 from sratlas_core.jit import kernel, summing_kernel
-from sratlas_core.phenotype import NOISE, centre, peak, unit_scale
+from sratlas_core.noise import NOISE
+from sratlas_core.phenotype import centre, peak, unit_scale
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Trees
 from sratlas_indexer.expressions.outputs import BLOCK, Products, add_up, new_memo, products_on
@@ -25,8 +26,13 @@ def unit_target(y: F64) -> F64:
     largest = peak(y)
     unit = y * unit_scale(largest)
     squares = centre(unit)
-    if squares <= len(y) * (4 * np.finfo(float).eps * largest * unit_scale(largest)) ** 2:
-        raise InputError("the target is constant, so there is nothing to fit")
+    if squares <= len(y) * (NOISE * largest * unit_scale(largest)) ** 2:
+        raise InputError(
+            "the target is constant, so there is nothing to fit"
+            if np.ptp(y) == 0
+            else f"the target is constant up to rounding noise: it varies by under {NOISE:g} of "
+            "its size; if those last digits are real, subtract its mean first"
+        )
     centre(unit)  # once more, for what rounding left of a large offset
     return unit / np.linalg.norm(unit)
 

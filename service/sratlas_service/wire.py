@@ -108,6 +108,7 @@ def _parts(value: Any, descriptor: Any, path: tuple[str, ...]) -> Iterator[_Part
 
 
 def _array_parts(array: Any, path: tuple[str, ...]) -> Iterator[_Part]:
+    array = array.view(np.uint8) if array.dtype == bool else array
     yield path, "type", _numbers(atlas_pb2.Array.Type.DESCRIPTOR)[array.dtype.name], 16
     yield path, "shape", list(array.shape), 16
     step = max(1, _PIECE // max(1, array.dtype.itemsize * math.prod(array.shape[1:])))

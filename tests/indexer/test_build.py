@@ -73,7 +73,7 @@ def test_shards_change_only_the_map(path, sharded_path, stored, embedded):
     assert oracles.Stored(sharded_path).rows[columns].equals(stored.rows[columns])
     outputs = np.random.default_rng(0).normal(size=(200, 100)).cumsum(axis=1)
     whole, sharded = (
-        atlas.nearest(outputs, atlas.inputs, k=3)
+        atlas.nearest(outputs, atlas.inputs, k=3, impute=True)
         for atlas in (embedded, sratlas.open(sharded_path))
     )
     np.testing.assert_array_equal(whole.ids, sharded.ids)
@@ -156,7 +156,7 @@ def test_a_build_is_refused_for_want_of_disk(tmp_path, monkeypatch):
 
 
 def test_the_estimate_of_disk_is_close(path):
-    estimate = make_plan(path, read_manifest(path).settings).cost.disk
+    estimate = make_plan(path, Settings(**read_manifest(path).settings)).cost.disk
     assert 0.6 < sum(file.size for file in read_manifest(path).files.values()) / estimate < 1.2
 
 

@@ -9,6 +9,7 @@ import sratlas
 from sratlas_indexer.build import build
 from sratlas_indexer.pipeline.plan import make_plan
 from sratlas_indexer.pipeline.work import Work
+from sratlas_indexer.settings import Settings
 from sratlas_indexer.storage.manifest import read_manifest
 from tests import oracles
 
@@ -27,7 +28,7 @@ def test_a_cluster_that_loses_a_worker_builds_the_same_atlas(sharded_path, tmp_p
                 os.kill(processes[busy], signal.SIGKILL)
                 killed.append(busy)
 
-        plan = make_plan(path, read_manifest(sharded_path).settings)
+        plan = make_plan(path, Settings(**read_manifest(sharded_path).settings))
         build(path, plan, False, kill_a_busy_worker, cluster.scheduler_address)
         assert killed[0] not in client.run(os.getpid)
     spread, local = oracles.Stored(path).rows, oracles.Stored(sharded_path).rows

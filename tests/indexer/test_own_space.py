@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 import sratlas
 from sratlas.cli import sratlas as command
+from sratlas_indexer.settings import Settings
 from sratlas_indexer.storage.manifest import read_manifest
 from tests import oracles
 
@@ -95,7 +96,7 @@ def test_settings_as_people_save_them(tmp_path):
     text = '\ufeffRange = [[0, 1], [2, 3]]\r\nfunctions = "Sin, cos"\r\ndrop_undefined = true\r\n'
     (tmp_path / "s.toml").write_bytes(text.encode())
     build(tmp_path / "a", "--config", tmp_path / "s.toml")
-    settings = read_manifest(tmp_path / "a").settings
+    settings = Settings(**read_manifest(tmp_path / "a").settings)
     assert (settings.range, settings.functions) == (((0, 1), (2, 3)), ("sin", "cos"))
     assert settings.drop_undefined
 

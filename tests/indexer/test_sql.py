@@ -1,7 +1,12 @@
+import shutil
+
 import duckdb
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
+from sratlas.cli import sratlas as command
+from sratlas_core.errors import InputError
 from tests import oracles, processes
 
 
@@ -49,6 +54,7 @@ def test_fits_are_squared_correlations(database, stored, embedded):
         ("with_factor('cos(x0)')", "no factor is spelt"),
         ("fits([1, 2, 3])", "each of the 100 inputs"),
         ("fits([1 FOR i IN range(100)])", "constant"),
+        ("fits([sin(i)**2 + cos(i)**2 FOR i IN range(100)])", "constant"),
         ("fits([nullif(i, 3) FOR i IN range(100)])", "NULL or not finite"),
     ],
 )
@@ -66,3 +72,45 @@ def test_export_writes_parquet_and_replaces_nothing(path, stored, tmp_path):
     assert "--force" in processes.run("export", path, file, "--query", "FROM terms").stderr
     assert processes.run("export", path, file, "--query", "FROM nothing", "--force").returncode == 2
     assert len(duckdb.read_parquet(str(file))) == len(stored.texts)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "COPY (SELECT 1) TO 'a/manifest.json'",
+        "/* é */ cOpY (SELECT 1) TO 'notes.csv'",
+        "WITH c AS (COPY (SELECT 1) TO 'notes.csv') FROM c",
+        "EXPLAIN ANALYZE COPY (SELECT 1) TO 'a/index/inputs.npy'",
+        "FROM query('WITH c AS (CO' || 'PY (SELECT 1) TO ''notes.csv'') FROM c')",
+        "EXPORT DATABASE 'a'",
+        "ATTACH 'new.duckdb' (READ_WRITE)",
+        "PRAGMA enable_profiling; PRAGMA profiling_output = 'notes.csv'; SELECT 1",
+        "SET log_query_path = 'notes.csv'; SELECT 1",
+        "FROM enable_logging(storage = 'file', storage_path = 'notes.csv')",
+        "SET enable_external_access = true",
+        "DROP TABLE terms",
+    ],
+)
+def test_no_query_writes_to_a_file(plane_path, tmp_path, monkeypatch, query):
+    shutil.copytree(plane_path, tmp_path / "a")
+    (tmp_path / "notes.csv").write_text("mine\n1\n")
+    monkeypatch.chdir(tmp_path)
+    before = oracles.checksums(tmp_path)
+    for arguments in (["sql", "a", query], ["export", "a", "out.parquet", "--query", query]):
+        assert isinstance(CliRunner().invoke(command, arguments).exception, InputError)
+    assert oracles.checksums(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT text FROM expressions JOIN 'ids.csv' USING (id)",
+        "SELECT text FROM expressions JOIN read_csv('i*.csv') USING (id)",
+        "SET threads = 1; CREATE TEMP TABLE t AS FROM terms; SELECT text FROM t WHERE id = 0",
+        "SELECT text AS \"copy\" FROM expressions WHERE id = 0 AND text <> 'copy' -- or attach",
+    ],
+)
+def test_queries_still_read_what_they_name(plane_path, tmp_path, monkeypatch, query):
+    (tmp_path / "ids.csv").write_text("id\n0\n")
+    monkeypatch.chdir(tmp_path)
+    assert CliRunner().invoke(command, ["sql", str(plane_path), query]).stdout.split()[-1] == "x0"

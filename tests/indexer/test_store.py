@@ -3,13 +3,15 @@
 import json
 import shutil
 import tarfile
+from dataclasses import field, make_dataclass
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pytest
 
 import sratlas
-from sratlas_indexer.storage import manifest
+from sratlas_indexer.storage import changes, layout, manifest, store
 from tests import oracles, processes
 
 FORMATS = sorted((Path(__file__).parents[1] / "data").glob("format-*.tar.xz"))
@@ -70,9 +72,43 @@ def test_verifying_reads_what_opening_only_samples(tmp_path):
     with (tmp_path / "large").open("r+b") as file:
         file.seek(100_000)
         file.write(b"1")
-    manifest.check_files(tmp_path, known)
+    changes.check_files(tmp_path, known)
     with pytest.raises(sratlas.StoreError, match="large does not match"):
-        manifest.check_files(tmp_path, known, whole=True)
+        changes.check_files(tmp_path, known, whole=True)
+
+
+def test_a_view_made_by_a_writer_costs_nothing(plane_path, tmp_path):
+    atlas = shutil.copytree(plane_path, tmp_path / "a")
+    with duckdb.connect(atlas / "atlas.duckdb") as writer:
+        writer.execute("CREATE VIEW short AS FROM expressions WHERE refs = 1; CHECKPOINT")
+        assert sratlas.open(atlas).nearest("2*x1").expressions[0, 0] == "x1"
+    assert sratlas.open(atlas).nearest("2*x1").expressions[0, 0] == "x1"
+    assert processes.run("sql", atlas, "SELECT count(*) FROM short").stdout.split()[-1] == "16"
+    assert "A SQL client has written" in processes.run("verify", atlas).stdout
+
+    with duckdb.connect(atlas / "atlas.duckdb") as writer:
+        writer.execute("DROP TABLE neighbours")
+    assert sratlas.open(atlas).nearest("2*x1").expressions[0, 0] == "x1"
+    assert "has lost its table neighbours" in processes.run("verify", atlas).stderr
+
+
+@pytest.mark.parametrize("change", [{"a_later_setting": 3}, {"seed": None}])
+def test_an_atlas_opens_whatever_settings_it_was_built_with(plane_path, tmp_path, change):
+    old = manifest.read_manifest(atlas := shutil.copytree(plane_path, tmp_path / "a"))
+    settings = {name: value for name, value in (old.settings | change).items() if value is not None}
+    index = {name: digest for name, digest in old.files.items() if name != manifest.DATABASE}
+    manifest.Manifest(manifest.build_id(settings, index), settings, old.files).write(atlas)
+    assert sratlas.open(atlas).info.max_refs == 2
+
+
+def test_a_new_field_changes_no_stored_file(plane_path, monkeypatch):
+    grown = make_dataclass(
+        "Index", [("later", int, field(default=7))], bases=(store.Index,), frozen=True
+    )
+    monkeypatch.setitem(layout.STORED_PARTS, grown, layout.STORED_PARTS[store.Index])
+    monkeypatch.setattr(store, "Index", grown)
+    index = store.open_store(plane_path).index
+    assert (index.later, len(index.space)) == (7, 354)
 
 
 def test_every_format_so_far_has_a_fixture():

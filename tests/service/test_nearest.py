@@ -1,4 +1,5 @@
 import random
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -92,6 +93,58 @@ def test_long_tables_are_thinned(atlas):
     X = np.random.default_rng(0).uniform(1, 4, (20_000, 1))
     hits = atlas.nearest(np.log(X.T) * X.T, X)
     assert (hits.expressions[0, 0], hits.rows) == ("x0*log(x0)", 512)
+
+
+@pytest.mark.parametrize("rows", [12_242, 12_240, 24 * 510 + 3, 48 * 510])
+def test_thinning_does_not_alias_a_periodic_function(atlas, rows):
+    X = 1 + np.arange(rows)[:, None] * 2 * np.pi / 24
+    hits = atlas.nearest("x0 + 5000*sin(x0)", X)
+    ours, theirs = sratlas.evaluate(["x0 + 5000*sin(x0)", hits.expressions[0, 0]], X)
+    assert hits.correlation[0, 0] == pytest.approx(np.corrcoef(ours, theirs)[0, 1], abs=0.02)
+
+
+def test_undefined_means_the_same_on_any_rows(atlas):
+    for X in (atlas.inputs, atlas.inputs[::-1], atlas.inputs[1:]):
+        for query in ("log(x0)", sratlas.evaluate("log(x0)", X)):
+            assert atlas.nearest(query, X).status[0] == "undefined"
+            assert atlas.nearest(query, X, impute=True).expressions[0, 0] == "log(x0)"
+    assert atlas.nearest("log(x0)").expressions[0, 0] == "log(x0)"
+    assert atlas.nearest("log(x0)", impute=False).status[0] == "undefined"
+
+
+@pytest.mark.parametrize(
+    ("text", "constant"),
+    [
+        ("sin(x0*x0*x0*x0)", False),
+        ("1e-9*sin(x0*x0*x0*x0*x0)", False),
+        ("1e11 + sin(x0)", False),
+        ("1e13 + sin(x0)", True),
+        ("sin(x0)**2 + cos(x0)**2", True),
+    ],
+)
+def test_constant_means_the_same_for_texts_outputs_and_targets(atlas, text, constant):
+    X = np.linspace(1000, 5000, 200)[:, None]
+    outputs = sratlas.evaluate(text, X)
+    for query in (text, outputs):
+        assert atlas.nearest(query, X).status[0] == ("constant" if constant else "ok")
+    with pytest.raises(sratlas.InputError, match="constant") if constant else nullcontext():
+        atlas.rank_clusters(X, outputs[0])
+
+
+def test_terms_cancel_at_any_scale(atlas):
+    noise = ["(x0 + 0.1) - x0 - 0.1", "x0*x0*x0/x0 - x0*x0", "3*sin(x0*0.1*3 - 0.3*x0)*x0"]
+    for scale in (1e-3, 1, 1e6):
+        assert set(atlas.nearest(noise, np.linspace(1, 2, 400) * scale).status) == {"constant"}
+
+
+def test_a_run_misses_only_clusters_that_it_could_visit(atlas, stored, run):
+    X = np.linspace(100, 1000, 100)
+    atlas.nearest("x0", X, run=run, y=np.sin(X / 100))
+    summary, hits = atlas.run_summary(run), atlas.nearest(stored.texts, X)
+    assert set(np.flatnonzero(summary.reachable)) == set(hits.clusters[:, 0]) - {-1}
+    assert summary.reachable.sum() < (summary.defined > 0).sum()
+    atlas.nearest(stored.texts, X, run=run, generation=1)
+    assert not len(atlas.run_summary(run).never_visited())
 
 
 def test_two_variables(plane_path):

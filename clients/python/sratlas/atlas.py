@@ -92,6 +92,7 @@ class Atlas:
         signed: bool = False,
         *,
         effort: float = 1.0,
+        impute: bool | None = None,
         run: str | None = None,
         generation: int = 0,
         y: ArrayLike | None = None,
@@ -122,6 +123,7 @@ class Atlas:
             generation,
             cast(F64, y),
             effort,
+            impute,
         )
         return self._call(calls.NEAREST, request, timeout)
 

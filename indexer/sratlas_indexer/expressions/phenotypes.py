@@ -6,9 +6,9 @@ import numpy as np
 
 from sratlas_core.arrays import F32, F64, I32, I64, U8, U64, Array, Ragged
 from sratlas_core.jit import kernel
+from sratlas_core.noise import NOISE
 from sratlas_core.phenotype import (
     CONSTANT,
-    NOISE,
     PARTLY_UNDEFINED,
     fingerprints,
     padded,

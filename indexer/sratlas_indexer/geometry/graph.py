@@ -52,4 +52,4 @@ def neighbour_graph(units: F32) -> Graph:
         steps = units[neighbours[rows]] - units[rows, None]
         distances[rows] = np.sqrt(np.vecdot(steps, steps))
     ranks = np.argsort(distances, axis=1, stable=True)
-    return Graph(*(np.take_along_axis(array, ranks, 1) for array in (neighbours, distances)))
+    return Graph(np.take_along_axis(neighbours, ranks, 1), np.take_along_axis(distances, ranks, 1))

@@ -12,8 +12,10 @@ import numpy as np
 
 from sratlas_core.arrays import Array
 from sratlas_core.errors import StoreError
+from sratlas_core.noise import NOISE
 from sratlas_indexer.settings import Settings
-from sratlas_indexer.storage.manifest import DATABASE, check_files, read_manifest
+from sratlas_indexer.storage.changes import check_files, missing_tables
+from sratlas_indexer.storage.manifest import DATABASE, read_manifest
 
 _WRITING: dict[str, Any] = {
     "storage_compatibility_version": "v1.0.0",  # or 1.x clients cannot open what 2.x writes
@@ -27,17 +29,15 @@ def write_database(
     atlas: Path, settings: Settings, rows: Iterable[tuple[str, Sequence[Array]]]
 ) -> None:
     """Create the schema, and add each batch of columns to its table. A matrix is one column."""
-    schema, macros = (
-        files(__package__).joinpath(f"{name}.sql").read_text(encoding="utf-8")
-        for name in ("schema", "macros")
-    )
     try:
         with (
             duckdb.connect(atlas / DATABASE, config=_WRITING) as connection,
             ThreadPoolExecutor(1) as writer,  # so that a batch is made while the last is written
         ):
             connection.execute("SET enable_progress_bar = false")
-            connection.execute(schema.format(points=settings.points, variables=settings.variables))
+            connection.execute(
+                _script("schema", points=settings.points, variables=settings.variables)
+            )
             written: deque[Future[None]] = deque()
             for table, columns in rows:
                 written.append(writer.submit(_insert, connection, table, columns))
@@ -45,10 +45,14 @@ def write_database(
                     written.popleft().result()
             for batch in written:
                 batch.result()
-            connection.execute(macros.format(points=settings.points))
+            connection.execute(_script("macros", points=settings.points, noise=NOISE))
             connection.execute("CHECKPOINT")  # a failure while closing would pass unseen
     except duckdb.Error as error:
         raise StoreError(f"cannot write the atlas: {error}") from None
+
+
+def _script(name: str, **values: float) -> str:
+    return files(__package__).joinpath(f"{name}.sql").read_text(encoding="utf-8").format(**values)
 
 
 def _insert(connection: duckdb.DuckDBPyConnection, table: str, columns: Sequence[Array]) -> None:
@@ -67,10 +71,19 @@ def _insert(connection: duckdb.DuckDBPyConnection, table: str, columns: Sequence
 
 def read_database(atlas: Path) -> duckdb.DuckDBPyConnection:
     """Connect read-only, with the default configuration that other connections will have too."""
-    check_files(atlas, read_manifest(atlas))
+    check_files(atlas, manifest := read_manifest(atlas))
     try:
         connection = duckdb.connect(atlas.absolute() / DATABASE, read_only=True)
     except duckdb.Error as error:
         raise StoreError(f"cannot read {atlas / DATABASE}: {error}") from None
     connection.execute("SET autoinstall_known_extensions = false; SET enable_progress_bar = false")
+    if missing := missing_tables(connection):
+        connection.close()
+        raise StoreError(
+            f"{atlas / DATABASE} has lost its table {missing[0]}; the other queries still work, "
+            "and building the atlas again brings it back"
+        )
+    # An atlas has the macros of the release that built it, and these temporary ones are today's.
+    macros = _script("macros", points=int(manifest.settings["points"]), noise=NOISE)
+    connection.execute(macros.replace("CREATE MACRO", "CREATE TEMP MACRO"))
     return connection

@@ -33,7 +33,8 @@ CREATE MACRO fits(target) AS TABLE
 WITH given AS (SELECT target::DOUBLE[] AS numbers),
 described AS (
     SELECT numbers, len(numbers) AS size, list_count(numbers) AS filled, list_avg(numbers) AS mean,
-        list_max(numbers) - list_min(numbers) AS width
+        list_max(numbers) - list_min(numbers) AS width,
+        greatest(list_max(numbers), -list_min(numbers)) AS largest
     FROM given
 ),
 centred AS (
@@ -42,7 +43,8 @@ centred AS (
             THEN error('the target needs one value for each of the {points} inputs')
         WHEN filled < size OR NOT isfinite(width)
             THEN error('the target has a value that is NULL or not finite')
-        WHEN width = 0 THEN error('the target is constant')
+        WHEN width = 0 OR list_stddev_pop([number / largest FOR number IN numbers]) <= {noise}
+            THEN error('the target is constant, up to rounding noise')
         ELSE [(number - mean) / width FOR number IN numbers]
     END::FLOAT[{points}] AS curve
     FROM described

@@ -3,11 +3,12 @@
 import hashlib
 import json
 import re
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from sratlas_core.errors import StoreError
-from sratlas_indexer.settings import Settings
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -28,13 +29,23 @@ class Digest:
 @dataclass(frozen=True)
 class Manifest:
     build_id: str
-    settings: Settings
+    settings: dict[str, Any]
+    """As they were stored. They describe the build, and need not be today's `Settings`."""
     files: dict[str, Digest]
     """By their paths inside the atlas."""
     format_version: int = FORMAT_VERSION
 
     def write(self, atlas: Path) -> None:
-        (atlas / MANIFEST).write_text(json.dumps(asdict(self), indent=2) + "\n", encoding="utf-8")
+        stored = {
+            "build_id": self.build_id,
+            "settings": self.settings,
+            "files": {
+                name: {"size": file.size, "sample": file.sample, "sha256": file.sha256}
+                for name, file in self.files.items()
+            },
+            "format_version": self.format_version,
+        }
+        (atlas / MANIFEST).write_text(json.dumps(stored, indent=2) + "\n", encoding="utf-8")
 
 
 def read_manifest(atlas: Path) -> Manifest:
@@ -53,10 +64,13 @@ def read_manifest(atlas: Path) -> Manifest:
                 f"{atlas} has format version {stored['format_version']}, and this sratlas reads "
                 f"version {FORMAT_VERSION}; upgrade sratlas"
             )
-        files = {name: Digest(**digest) for name, digest in dict(stored["files"]).items()}
+        files = {
+            name: Digest(file["size"], file["sample"], file["sha256"])
+            for name, file in dict(stored["files"]).items()
+        }
         if not all(re.fullmatch(r"(index/)?\w[\w.]*", name) for name in files):
             raise ValueError("it names a file outside the atlas")
-        manifest = Manifest(str(stored["build_id"]), Settings(**stored["settings"]), files)
+        manifest = Manifest(str(stored["build_id"]), dict(stored["settings"]), files)
         index = {name: digest for name, digest in files.items() if name != DATABASE}
         if DATABASE not in files or manifest.build_id != build_id(manifest.settings, index):
             raise ValueError("its build id is not that of its settings and files")
@@ -82,28 +96,26 @@ def sample_checksum(file: Path) -> str:
 
 
 def digest(file: Path) -> Digest:
-    return Digest(file.stat().st_size, sample_checksum(file), checksum(file))
+    size, whole = file.stat().st_size, checksum(file)
+    return Digest(size, whole if size <= _WHOLE else sample_checksum(file), whole)
 
 
-def check_files(atlas: Path, manifest: Manifest, whole: bool = False) -> None:
-    """Refuse files that are not the manifest's. Large ones are sampled, unless `whole` is set."""
+def file_faults(atlas: Path, manifest: Manifest, whole: bool) -> Iterator[tuple[str, str]]:
+    """Yield each file that is not the manifest's, and why. Only `whole` reads every byte."""
     for name, known in manifest.files.items():
         if not (file := atlas / name).is_file():
-            fault = "is missing"
+            yield name, "is missing"
         elif (size := file.stat().st_size) != known.size:
-            fault = f"has {size:,} bytes, not {known.size:,}"
+            yield name, f"has {size:,} bytes, not {known.size:,}"
         elif checksum(file) != known.sha256 if whole else sample_checksum(file) != known.sample:
-            fault = "does not match its checksum"
-        else:
-            continue
-        raise StoreError(f"the atlas at {atlas} is damaged: {name} {fault}")
+            yield name, "does not match its checksum"
 
 
 def files_in(atlas: Path) -> list[str]:
     return sorted(file.relative_to(atlas).as_posix() for file in atlas.rglob("*") if file.is_file())
 
 
-def build_id(settings: Settings, index: dict[str, Digest]) -> str:
+def build_id(settings: dict[str, Any], index: dict[str, Digest]) -> str:
     """Name a build by its content, so that equal atlases have equal ids."""
-    content = [asdict(settings), {name: digest.sha256 for name, digest in index.items()}]
+    content = [settings, {name: digest.sha256 for name, digest in index.items()}]
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]

@@ -13,6 +13,7 @@ from numpy.lib.format import dtype_to_descr, write_array_header_1_0
 
 from sratlas_core.arrays import Array
 from sratlas_core.trees import Kind, Symbol, Trees
+from sratlas_indexer.storage.layout import STORED_PARTS
 
 
 def save(folder: Path, parts: Iterable[Any], field: str = "") -> None:
@@ -35,11 +36,15 @@ def load[T](folder: Path, kind: type[T]) -> T:
     def read(kind: Any, name: str) -> Any:
         if kind is Trees:
             table, *arrays = (read(None, f"{name}.{part}") for part in _TREES)
-            symbols = [Symbol(Kind(row[0]), *row[1:]) for row in json.loads(table.tobytes())]
+            symbols = [
+                Symbol(kind=_KINDS[code], name=label, arity=arity, column=column)
+                for code, label, arity, column in json.loads(table.tobytes())
+            ]
             return Trees.from_arrays(symbols, *arrays)
         if isinstance(kind, type) and is_dataclass(kind):
             hints = get_type_hints(kind)
-            return kind(*(read(hints[part.name], f"{name}.{part.name}") for part in fields(kind)))
+            parts = _parts(kind).items()
+            return kind(**{field: read(hints[field], f"{name}.{part}") for part, field in parts})
         # Copy-on-write, so that kernels see the same kind of array as one made in memory.
         return np.asarray(np.load(_file(folder, name), "c", allow_pickle=False))
 
@@ -48,6 +53,13 @@ def load[T](folder: Path, kind: type[T]) -> T:
 
 
 _TREES = "symbols", "nodes", "values", "lengths"
+_KINDS = {1: Kind.CONSTANT, 2: Kind.VARIABLE, 3: Kind.OPERATOR, 4: Kind.OPAQUE}
+_CODES = {kind: code for code, kind in _KINDS.items()}
+
+
+def _parts(kind: Any) -> dict[str, str]:
+    """What a build keeps only until it has finished is simply named after its fields."""
+    return STORED_PARTS.get(kind) or {field.name: field.name for field in fields(kind)}
 
 
 def _file(folder: Path, name: str) -> Path:
@@ -56,11 +68,12 @@ def _file(folder: Path, name: str) -> Path:
 
 def _arrays(value: Any, name: str) -> Iterator[tuple[str, Array]]:
     if isinstance(value, Trees):
-        yield f"{name}.symbols", np.frombuffer(json.dumps(value.symbols).encode(), np.uint8)
+        table = [(_CODES[s.kind], s.name, s.arity, s.column) for s in value.symbols]
+        yield f"{name}.symbols", np.frombuffer(json.dumps(table).encode(), np.uint8)
         yield from ((f"{name}.{part}", getattr(value, part)) for part in _TREES[1:])
     elif is_dataclass(value):
-        for part in fields(value):
-            yield from _arrays(getattr(value, part.name), f"{name}.{part.name}")
+        for part, field in _parts(type(value)).items():
+            yield from _arrays(getattr(value, field), f"{name}.{part}")
     else:
         yield name, value
 

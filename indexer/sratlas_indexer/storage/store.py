@@ -6,13 +6,14 @@ from pathlib import Path
 
 from sratlas_core.errors import StoreError
 from sratlas_indexer.storage import npy
+from sratlas_indexer.storage.changes import check_files
 from sratlas_indexer.storage.index import FOLDER, Index
-from sratlas_indexer.storage.manifest import Manifest, check_files, read_manifest
+from sratlas_indexer.storage.manifest import Manifest, read_manifest
 
 
 @dataclass(frozen=True)
 class Store:
-    """An open atlas. It never connects to the DuckDB file, so SQL clients meet no lock."""
+    """An open atlas. Queries never connect to the DuckDB file, so SQL clients meet no lock."""
 
     manifest: Manifest
     index: Index
@@ -24,7 +25,7 @@ def open_store(path: str | PathLike[str]) -> Store:
     check_files(atlas, manifest)
     try:
         index = npy.load(atlas / FOLDER, Index)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, KeyError) as error:
         raise StoreError(f"the atlas at {atlas} is damaged: {error}") from None
     if read_manifest(atlas) != manifest:
         raise StoreError(f"the atlas at {atlas} was replaced while it was being opened; try again")

@@ -67,7 +67,7 @@ class _StatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Status.ValueTy
     STATUS_OK: _Status.ValueType  # 1
     STATUS_CONSTANT: _Status.ValueType  # 2
     STATUS_UNDEFINED: _Status.ValueType  # 3
-    """Not finite on some row of `x`, or on every one of the atlas's inputs."""
+    """Not finite on some compared row; with `impute`, on all of them."""
     STATUS_UNPARSABLE: _Status.ValueType  # 4
     STATUS_UNKNOWN_VARIABLE: _Status.ValueType  # 5
     STATUS_UNKNOWN_OPERATOR: _Status.ValueType  # 6
@@ -79,7 +79,7 @@ STATUS_UNSPECIFIED: Status.ValueType  # 0
 STATUS_OK: Status.ValueType  # 1
 STATUS_CONSTANT: Status.ValueType  # 2
 STATUS_UNDEFINED: Status.ValueType  # 3
-"""Not finite on some row of `x`, or on every one of the atlas's inputs."""
+"""Not finite on some compared row; with `impute`, on all of them."""
 STATUS_UNPARSABLE: Status.ValueType  # 4
 STATUS_UNKNOWN_VARIABLE: Status.ValueType  # 5
 STATUS_UNKNOWN_OPERATOR: Status.ValueType  # 6
@@ -382,6 +382,7 @@ class NearestRequest(_message.Message):
     GENERATION_FIELD_NUMBER: _builtins.int
     Y_FIELD_NUMBER: _builtins.int
     EFFORT_FIELD_NUMBER: _builtins.int
+    IMPUTE_FIELD_NUMBER: _builtins.int
     k: _builtins.int
     """Matches per individual. 0: one."""
     signed: _builtins.bool
@@ -396,6 +397,11 @@ class NearestRequest(_message.Message):
     """
     effort: _builtins.float
     """Under 1, the search skips what is unlikely to match, and may miss the best. 0: one, exact."""
+    impute: _builtins.bool
+    """True: values that are not finite count as the mean of the others, in individuals and stored
+    expressions alike. False: such an individual is undefined, and such an expression never
+    matches. Unset: true without `x`, and false with it.
+    """
     @_builtins.property
     def population(self) -> Global___Population:
         """The individuals. Unset: they are given as `outputs`."""
@@ -429,12 +435,15 @@ class NearestRequest(_message.Message):
         generation: _builtins.int = ...,
         y: Global___Array | None = ...,
         effort: _builtins.float = ...,
+        impute: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["outputs", b"outputs", "population", b"population", "x", b"x", "y", b"y"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_impute", b"_impute", "impute", b"impute", "outputs", b"outputs", "population", b"population", "x", b"x", "y", b"y"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "effort", b"effort", "generation", b"generation", "k", b"k", "outputs", b"outputs", "population", b"population", "run", b"run", "signed", b"signed", "x", b"x", "y", b"y"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_impute", b"_impute", "columns", b"columns", "effort", b"effort", "generation", b"generation", "impute", b"impute", "k", b"k", "outputs", b"outputs", "population", b"population", "run", b"run", "signed", b"signed", "x", b"x", "y", b"y"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__impute: _TypeAlias = _typing.Literal["impute"]  # noqa: Y015
+    _WhichOneofArgType__impute: _TypeAlias = _typing.Literal["_impute", b"_impute"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__impute) -> _WhichOneofReturnType__impute | None: ...
 
 Global___NearestRequest: _TypeAlias = NearestRequest  # noqa: Y015
 
@@ -1315,6 +1324,7 @@ class RunSummaryResponse(_message.Message):
     MEAN_R2_FIELD_NUMBER: _builtins.int
     DEFINED_FIELD_NUMBER: _builtins.int
     MEDIAN_CORRELATION_FIELD_NUMBER: _builtins.int
+    REACHABLE_FIELD_NUMBER: _builtins.int
     build_id: _builtins.str
     run: _builtins.str
     @_builtins.property
@@ -1365,6 +1375,12 @@ class RunSummaryResponse(_message.Message):
     def median_correlation(self) -> Global___Array:
         """float64 (generations): the median |r| of the matches; NaN for none."""
 
+    @_builtins.property
+    def reachable(self) -> Global___Array:
+        """uint8 (clusters): 1 if the cluster can be visited on the run's rows. It cannot if each member
+        is undefined or constant there, or behaves like a shorter expression of another cluster.
+        """
+
     def __init__(
         self,
         *,
@@ -1382,10 +1398,11 @@ class RunSummaryResponse(_message.Message):
         mean_r2: Global___Array | None = ...,
         defined: Global___Array | None = ...,
         median_correlation: Global___Array | None = ...,
+        reachable: Global___Array | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["clusters_visited", b"clusters_visited", "defined", b"defined", "first_visit", b"first_visit", "generations", b"generations", "individuals", b"individuals", "matched", b"matched", "mean_r2", b"mean_r2", "median_correlation", b"median_correlation", "median_rank", b"median_rank", "rank", b"rank", "visits", b"visits"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["clusters_visited", b"clusters_visited", "defined", b"defined", "first_visit", b"first_visit", "generations", b"generations", "individuals", b"individuals", "matched", b"matched", "mean_r2", b"mean_r2", "median_correlation", b"median_correlation", "median_rank", b"median_rank", "rank", b"rank", "reachable", b"reachable", "visits", b"visits"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "clusters_visited", b"clusters_visited", "columns", b"columns", "defined", b"defined", "first_visit", b"first_visit", "generations", b"generations", "individuals", b"individuals", "matched", b"matched", "mean_r2", b"mean_r2", "median_correlation", b"median_correlation", "median_rank", b"median_rank", "rank", b"rank", "run", b"run", "visits", b"visits"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "clusters_visited", b"clusters_visited", "columns", b"columns", "defined", b"defined", "first_visit", b"first_visit", "generations", b"generations", "individuals", b"individuals", "matched", b"matched", "mean_r2", b"mean_r2", "median_correlation", b"median_correlation", "median_rank", b"median_rank", "rank", b"rank", "reachable", b"reachable", "run", b"run", "visits", b"visits"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

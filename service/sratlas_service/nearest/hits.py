@@ -1,7 +1,5 @@
 """The nearest stored expressions to individuals."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from sratlas_core import limits, phenotype
@@ -9,19 +7,20 @@ from sratlas_core.arrays import F32, F64, U8, Array, plain
 from sratlas_core.data import thin
 from sratlas_core.errors import InputError
 from sratlas_core.evaluate import evaluate, valueless
+from sratlas_core.noise import NOISE, NOISE_32
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Kind, Trees
 from sratlas_indexer.storage.index import Index
-from sratlas_search.nearest.cells import Cells
-from sratlas_search.nearest.search import search
 from sratlas_service.columns import given_columns
-from sratlas_service.nearest.scanning import scan
-from sratlas_service.nearest.views import Views
+from sratlas_service.nearest.views import Views, best_matches
 from sratlas_service.requests import NearestRequest, Population
 from sratlas_service.results import Hits
 
 _BATCH = 16_384
 """Individuals whose outputs are in memory at once."""
+_FAINT = 1e-6
+"""Only a tree that varies by less than this share of the largest input's square is suspected of
+cancelling. Rounding noise stays far below that, and most trees are spared a second evaluation."""
 
 
 def nearest(index: Index, views: Views, request: NearestRequest) -> Hits:
@@ -32,16 +31,16 @@ def nearest(index: Index, views: Views, request: NearestRequest) -> Hits:
             f"X has {X.shape[1]} columns and the atlas has {index.inputs.shape[1]} variable(s); "
             "say which to compare on with columns, such as those that rank_clusters reports"
         )
-    stored = np.array_equal(X[:, columns], index.inputs)
+    impute = request.x is None if request.impute is None else request.impute
+    stored = impute and np.array_equal(X[:, columns], index.inputs)
     rows = np.arange(len(X)) if stored else thin(X[:, columns], limits.COMPARED_ROWS)
     if len(rows) < 3:
         raise InputError(f"any curve matches on {len(rows)} row(s); give at least 3")
     population = request.population or Population()
     queries = population.read() if request.outputs is None else request.outputs
-    view = index.cells if stored else views.on(X[rows][:, columns])
+    view = index.cells if stored else views.on(X[rows][:, columns], impute)
 
-    # Stored phenotypes fill their undefined values with the mean, so their queries may too.
-    undefined = phenotype.UNDEFINED if stored else phenotype.PARTLY_UNDEFINED
+    undefined = phenotype.UNDEFINED if impute else phenotype.PARTLY_UNDEFINED
     status = np.array(["ok"] * len(queries), object)
     ids = np.full((len(queries), request.k), -1, np.int32)
     correlation = np.full(ids.shape, np.nan, np.float32)
@@ -49,15 +48,15 @@ def nearest(index: Index, views: Views, request: NearestRequest) -> Hits:
         batch = slice(start, start + _BATCH)
         part = queries[batch]
         units, flags = (
-            _of_trees(part, X[rows]) if isinstance(part, Trees) else _of_outputs(part, rows)
+            _of_trees(part, X[rows])
+            if isinstance(part, Trees)
+            else _standardise(part[:, rows] if len(rows) < len(X) else part)
         )
         status[batch][flags & phenotype.CONSTANT > 0] = "constant"
         status[batch][flags & undefined > 0] = "undefined"
         ok = np.flatnonzero(flags & (phenotype.CONSTANT | undefined) == 0)
-        ids[start + ok], correlation[start + ok] = (
-            search(view, units[ok], request.k, request.signed, request.effort)
-            if isinstance(view, Cells)
-            else scan(view, units[ok], request.k, request.signed)
+        ids[start + ok], correlation[start + ok] = best_matches(
+            view, units[ok], request.k, request.signed, request.effort
         )
 
     errors = _explain(queries, X.shape[1], status) if isinstance(queries, Trees) else {}
@@ -77,7 +76,7 @@ def nearest(index: Index, views: Views, request: NearestRequest) -> Hits:
 def _standardise(outputs: Array) -> tuple[F32, U8]:
     units = np.empty((len(outputs), phenotype.padded(outputs.shape[1])), np.float32)
     flags = np.empty(len(outputs), np.uint8)
-    noise = max(phenotype.NOISE, 2 * float(np.finfo(outputs.dtype).eps))
+    noise = NOISE_32 if outputs.dtype == np.float32 else NOISE
 
     def work(start: int, stop: int) -> None:
         part = plain(outputs[start:stop], np.float64)
@@ -88,34 +87,20 @@ def _standardise(outputs: Array) -> tuple[F32, U8]:
     return units, flags
 
 
-def _of_outputs(outputs: Array, rows: Array) -> tuple[F32, U8]:
-    if len(rows) == outputs.shape[1]:
-        return _standardise(outputs)
-    units, flags = _standardise(outputs[:, rows])
-    flags[~np.isfinite(outputs).all(axis=1)] |= phenotype.PARTLY_UNDEFINED
-    return units, flags
-
-
 def _of_trees(trees: Trees, X: F64) -> tuple[F32, U8]:
-    """Also flag the trees whose terms cancel, such as `(x + 0.1) - x - 0.1`.
+    """Also flag as constant the trees whose terms cancel, such as `(x + 0.1) - x - 0.1`.
 
-    Their rounding noise is large beside their values. Unlike a function that is merely small, it
-    changes when the inputs and the constants move in their last digits.
+    Their rounding noise is large beside their own values, so the outputs alone do not show it.
     """
     outputs = evaluate(trees, X)
     units, flags = _standardise(outputs)
     with np.errstate(all="ignore"):
         spread = np.fmax.reduce(outputs, axis=1) - np.fmin.reduce(outputs, axis=1)
-        faint = spread < 1e-6 * max(1.0, np.abs(X).max()) ** 2
+        faint = spread < _FAINT * max(1.0, np.abs(X).max()) ** 2
     suspects = np.flatnonzero(faint & (flags & phenotype.CONSTANT == 0))
     if len(suspects):
-        faint_trees, random = trees[suspects], np.random.default_rng(0)
-        fractional = faint_trees.values % 1 != 0  # a whole number may be an exponent
-        for step in (3e-13, 7e-12):
-            nudged = replace(faint_trees, values=faint_trees.values * (1 + step * fractional))
-            rows = X * (1 + 2e-15 * random.uniform(1, 8, X.shape))
-            again, _ = _standardise(evaluate(nudged, rows))
-            flags[suspects[(again * units[suspects]).sum(axis=1) < 0.99]] |= phenotype.CONSTANT
+        _, again = _standardise(evaluate(trees[suspects], X, cancelling=True))
+        flags[suspects[again == phenotype.CONSTANT]] |= phenotype.CONSTANT
     return units, flags
 
 

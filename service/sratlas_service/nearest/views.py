@@ -6,12 +6,13 @@ import numpy as np
 from cachetools import LRUCache, cached
 
 from sratlas_core import limits
-from sratlas_core.arrays import F64, batches
-from sratlas_core.errors import InputError
+from sratlas_core.arrays import F32, F64, I32, batches
+from sratlas_core.errors import InputError, LimitError
 from sratlas_indexer.expressions.outputs import products_on
 from sratlas_indexer.expressions.phenotypes import distinct, phenotypes_of, twins_of
 from sratlas_indexer.storage.index import Index
 from sratlas_search.nearest.cells import Cells, build_cells
+from sratlas_search.nearest.search import search
 from sratlas_service.nearest.scanning import Sums, as_sums, scan
 
 View = Cells | Sums
@@ -30,8 +31,12 @@ class Views:
         self._space = index.space
         self._building = threading.Lock()  # one at a time, which bounds the memory
         # A view larger than the whole cache is still kept, alone.
-        cache: LRUCache[bytes, View] = LRUCache(_CACHE_BYTES, lambda v: min(_CACHE_BYTES, _size(v)))
-        self.on = cached(cache, lambda X: X.tobytes(), condition=threading.Condition())(self._build)
+        cache: LRUCache[object, View] = LRUCache(
+            _CACHE_BYTES, lambda v: min(_CACHE_BYTES, _size(v))
+        )
+        self.on = cached(
+            cache, lambda X, impute: (X.tobytes(), impute), condition=threading.Condition()
+        )(self._build)
 
     def warm(self, X: F64) -> None:
         """Load the kernels for views, on the first few expressions."""
@@ -44,13 +49,13 @@ class Views:
         if 4 * len(self._space) * limits.COMPARED_ROWS > _INDEXED_BYTES:
             scan(as_sums(self._space, products, ids, np.ones(len(ids))), found.units[:1], 1, False)
 
-    def _build(self, X: F64) -> View:
-        """Take the distinct expressions that are finite on (rows, variables)."""
+    def _build(self, X: F64, impute: bool) -> View:
+        """Take the distinct expressions on (rows, variables). They must be finite, or imputed."""
         with self._building:
             space, products = self._space, products_on(self._space.terms, X)
             keys, deviations = np.empty(len(space), np.uint64), np.empty(len(space))
             for ids in batches(len(space), 2**19):
-                found = phenotypes_of(products, space.sums(ids), impute=False, keep=False)
+                found = phenotypes_of(products, space.sums(ids), impute, keep=False)
                 keys[ids], deviations[ids] = found.keys, found.deviations
             kept = distinct(twins_of(keys))
             del keys
@@ -60,9 +65,23 @@ class Views:
                     "are they constant?"
                 )
             if 4 * len(kept) * len(X) > _INDEXED_BYTES:
+                if impute:
+                    raise LimitError(
+                        f"{len(kept):,} phenotypes are too many to impute on {len(X)} rows of your "
+                        "own; compare on fewer rows, or leave impute out"
+                    )
                 return as_sums(space, products, kept, deviations[kept])
             units = phenotypes_of(products, space.sums(kept)).units
             return build_cells(units, kept, min(1.0, _FINELY_INDEXED / len(kept)))
+
+
+def best_matches(
+    view: View, queries: F32, k: int, signed: bool, effort: float = 1.0
+) -> tuple[I32, F32]:
+    """Return the ids and correlations of each unit vector's k nearest, best first."""
+    if isinstance(view, Cells):
+        return search(view, queries, k, signed, effort)
+    return scan(view, queries, k, signed)
 
 
 def _size(view: View) -> int:

@@ -6,17 +6,21 @@ from datetime import UTC, datetime
 import numpy as np
 
 from sratlas_core import limits
-from sratlas_core.arrays import F64, Array
+from sratlas_core.arrays import F64, I64, Array
 from sratlas_core.data import thin
 from sratlas_core.errors import InputError
 from sratlas_indexer.storage.index import Index
+from sratlas_service.nearest.views import Views
 from sratlas_service.ranking import rank_clusters
 from sratlas_service.requests import MOST, NearestRequest, RankClustersRequest
 from sratlas_service.results import Hits
 from sratlas_service.runs.files import About, RunFiles
+from sratlas_service.runs.reach import reachable_clusters
 
 
-def record(index: Index, files: RunFiles, request: NearestRequest, hits: Hits) -> None:
+def record(
+    index: Index, views: Views, files: RunFiles, request: NearestRequest, hits: Hits
+) -> None:
     """Return once the generation is on disk. The same generation a second time changes nothing."""
     run, generation, X = request.run, request.generation, request.x
     assert X is not None
@@ -25,7 +29,7 @@ def record(index: Index, files: RunFiles, request: NearestRequest, hits: Hits) -
         raise InputError("a generation needs at least one individual")
     rows = thin(X[:, columns], limits.COMPARED_ROWS)
     digests = _digest(X[rows][:, columns]), "" if request.y is None else _digest(request.y[rows])
-    about = files.about(run) or _start(index, files, request, X, columns, digests)
+    about = files.about(run) or _start(index, views, files, request, X, rows, columns, digests)
     advice = "give this run another name, or delete that one"
     if about.rows_digest != digests[0]:
         raise InputError(f"a run named {run!r} was recorded on other rows; {advice}")
@@ -53,20 +57,24 @@ def _digest(values: F64) -> str:
 
 def _start(
     index: Index,
+    views: Views,
     files: RunFiles,
     request: NearestRequest,
     X: F64,
+    rows: I64,
     columns: list[int],
     digests: tuple[str, str],
 ) -> About:
     if request.y is None:
         raise InputError(f"there is no run {request.run!r}; to start it needs y, to rank clusters")
     ranking = rank_clusters(index, RankClustersRequest(X, request.y, columns, MOST, 1))
+    reachable = reachable_clusters(index, views, X[rows][:, columns], request.signed)
     clusters: dict[str, Array] = {
         "cluster_id": ranking.clusters,
         "rank": (1 + np.searchsorted(-ranking.mean_r2, -ranking.mean_r2)).astype(np.int32),
         "mean_r2": ranking.mean_r2,
         "defined": ranking.defined,
+        "reachable": reachable[ranking.clusters],
     }
     started = datetime.now(UTC).isoformat(timespec="seconds")
     return files.create(About(request.run, files.build_id, started, columns, *digests), clusters)

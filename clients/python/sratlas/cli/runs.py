@@ -45,14 +45,15 @@ def show(atlas: str, runs: Path | None, name: str, clusters: bool, format: str) 
         "individuals": run.individuals,
         "matched": run.matched,
         "clusters_visited": run.clusters_visited,
-        "never_visited": len(run.rank) - run.visited_so_far,
+        "never_visited": run.reachable.sum() - run.visited_so_far,
         "median_rank": run.median_rank,
         "median_correlation": run.median_correlation,
     }
     if clusters:
         first = np.where(run.first_visit < 0, np.array(None), run.first_visit)
         columns = {"cluster": np.arange(len(run.rank)), "rank": run.rank, "mean_r2": run.mean_r2}
-        columns |= {"defined": run.defined, "first_visit": first, "density": run.density()}
+        columns |= {"defined": run.defined, "reachable": run.reachable}
+        columns |= {"first_visit": first, "density": run.density()}
         columns = {
             key: values[np.argsort(run.rank, stable=True)] for key, values in columns.items()
         }

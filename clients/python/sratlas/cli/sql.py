@@ -14,9 +14,10 @@ from sratlas_core.errors import InputError
 
 
 @contextmanager
-def _database(path: Path, runs: Path | None, query: str) -> Iterator[Any]:
+def _database(path: Path, runs: Path | None, query: str, *writable: Path) -> Iterator[Any]:
     import duckdb
 
+    from sratlas.cli.sandbox import confine
     from sratlas_indexer.storage.database import read_database
     from sratlas_indexer.storage.manifest import read_manifest
     from sratlas_service.runs.files import create_views, runs_folder
@@ -24,7 +25,9 @@ def _database(path: Path, runs: Path | None, query: str) -> Iterator[Any]:
     with read_database(path) as database, tempfile.TemporaryDirectory() as spill:
         try:
             database.execute("SET temp_directory = ?", [spill])  # the default is in the atlas
-            create_views(database, runs_folder(path, runs), read_manifest(path).build_id)
+            folder = runs_folder(path, runs)
+            create_views(database, folder, read_manifest(path).build_id)
+            confine(database, query, [folder, *writable])
             if not database.extract_statements(query):
                 raise InputError("the query is empty")
             yield database
@@ -63,8 +66,8 @@ def export(path: Path, file: Path, query: str, runs: Path | None, force: bool) -
     if not file.parent.is_dir():
         raise InputError(f"there is no folder {file.parent}")
     with (
-        _database(path, runs, query) as database,
         tempfile.TemporaryDirectory(dir=file.parent) as aside,
+        _database(path, runs, query, Path(aside).absolute()) as database,
     ):
         if (rows := database.sql(query)) is None:
             raise InputError("the query returns no table")

@@ -1,6 +1,5 @@
 """The commands that describe an atlas's folder: info and verify."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -19,7 +18,7 @@ def info(path: Path, format: str) -> None:
 
     manifest = read_manifest(path)
     facts = {"build_id": manifest.build_id, "format_version": manifest.format_version}
-    facts |= asdict(manifest.settings)
+    facts |= manifest.settings
     with read_database(path) as database:
         counts = database.sql(
             "SELECT count(*) AS expressions, count(DISTINCT twin_id) AS phenotypes, "
@@ -39,11 +38,21 @@ def info(path: Path, format: str) -> None:
 @options.path
 def verify(path: Path) -> None:
     """Check every byte of an atlas against its manifest."""
-    from sratlas_indexer.storage.manifest import check_files, read_manifest
+    from sratlas_indexer.storage.changes import check_files
+    from sratlas_indexer.storage.manifest import read_manifest
 
     manifest = read_manifest(path)
-    check_files(path, manifest, whole=True)
+    changed = check_files(path, manifest, whole=True)
+    if changed:
+        from sratlas_indexer.storage.database import read_database
+
+        read_database(path).close()
     click.echo(f"{path} is whole: {len(manifest.files)} files of build {manifest.build_id}")
+    if changed:
+        click.echo(
+            "A SQL client has written to atlas.duckdb. All its tables can be read, but changes to "
+            "their rows cannot be ruled out. Only SQL reads that file."
+        )
 
 
 COMMANDS = info, verify
