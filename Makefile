@@ -1,14 +1,15 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 ATLAS ?= default.atlas
 LARGE ?= large.atlas
 BIN := .venv/bin
 
-.PHONY: demo test lint proto bench study atlas install
+.PHONY: demo test lint proto bench study kernels atlas install
 
 demo: atlas
-	$(BIN)/python examples/demo.py $(ATLAS)
+	@$(BIN)/python examples/demo.py $(ATLAS)
 
-test: install
+test: kernels
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
@@ -23,8 +24,11 @@ bench: atlas
 study: atlas
 	$(BIN)/python -m benchmarks.study $(ATLAS)
 
-atlas: install
-	test -e $(ATLAS) || $(BIN)/sratlas build $(ATLAS)
+kernels: install
+	@$(BIN)/sratlas compile
+
+atlas: kernels
+	@test -e $(ATLAS) || $(BIN)/sratlas build $(ATLAS)
 
 proto: install
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m grpc_tools.protoc -I proto \
@@ -32,7 +36,14 @@ proto: install
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check --editable ".[dev]"
-	touch $@
+# Without that Python on the path, uv fetches it.
+.venv/installed: pyproject.toml .python-version
+	@python=$(PYTHON); \
+	$$python -c '' 2>/dev/null || \
+		python=$$(uv python install --quiet $(VERSION) 2>/dev/null && uv python find $(VERSION)) || { \
+		echo "$(PYTHON) is missing: get it with 'pip install uv', or give make PYTHON=/its/path" >&2; \
+		exit 1; }; \
+	echo "Installing sratlas and its libraries into .venv, which takes about half a minute."; \
+	$$python -m venv --clear .venv
+	@$(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check --editable ".[dev]"
+	@touch $@

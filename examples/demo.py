@@ -1,10 +1,10 @@
 """A DEAP run on Keijzer-4 that asks a server all four questions, beside a run that asks none."""
 
 import math
-import operator
 import random
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -57,11 +57,12 @@ def evolve(population: list[Any], select: Any) -> Iterator[list[Any]]:
 
 def compare(atlas: sratlas.Atlas) -> None:
     ranking = atlas.rank_clusters(x, y, top=None)
-    print(f"\nThe best of {len(ranking):,} clusters for Keijzer-4\n")
-    print("cluster  mean R²  size  best R²  best member")
-    for i in range(5):
+    print("\nThe target is Keijzer-4: x**3*exp(-x)*cos(x)*sin(x)*(sin(x)**2*cos(x) - 1)")
+    print(f"\nThe atlas's best clusters for it, of {len(ranking):,}:\n")
+    print("cluster  mean R²  best R²  best member")
+    for i in range(3):
         print(
-            f"{ranking.clusters[i]:7}  {ranking.mean_r2[i]:7.3f}  {ranking.size[i]:4}  "
+            f"{ranking.clusters[i]:7}  {ranking.mean_r2[i]:7.3f}  "
             f"{ranking.best_r2[i]:7.3f}  {ranking.best_expressions[i, 0]}"
         )
 
@@ -70,33 +71,40 @@ def compare(atlas: sratlas.Atlas) -> None:
     starts = [
         [creator.Individual(gp.genHalfAndHalf(pset, 1, 4)) for _ in range(SIZE)] for _ in "ab"
     ]
-    seeded = evolve(adapter.seed(starts[0]), adapter.select_tournament)
-    unseeded = evolve(starts[1], tools.selTournament)
-    print(f"\n{'':10}{'seeded, with diversity control':^32}{'unseeded':^32}")
+    guided = evolve(adapter.seed(starts[0]), adapter.select_tournament)
+    plain = evolve(starts[1], tools.selTournament)
+    print(f"\nTwo DEAP runs of {SIZE} trees. One gets seeds and diversity control from the atlas:")
+    print(f"\n{'':10}{'with the atlas':>21}{'':11}{'without':>17}")
     print("generation" + "   best R²   distance   clusters" * 2)
-    for generation, *populations in zip(range(GENERATIONS + 1), seeded, unseeded, strict=False):
-        line = f"{generation:10}"
-        for population in populations:
-            best = max(tree.fitness.values[0] for tree in population)
-            hits, distances = adapter.nearest(population), adapter.mean_distance(population)
-            clusters = len(np.unique(hits.clusters[hits.status == "ok"]))
-            line += f"{best:10.4f}{distances.mean():11.3f}{clusters:11}"
-        print(line)
+    for generation, *populations in zip(range(GENERATIONS + 1), guided, plain, strict=False):
+        if generation % 5 == 0:
+            print(f"{generation:10}" + "".join(describe(adapter, p) for p in populations))
+    print("\nDistance is the mean tree distance, and clusters counts those that the trees lie in.")
+    ours, theirs = map(best_r2, populations)
+    print(f"\nResult: R² {ours:.4f} with the atlas, and {theirs:.4f} without.")
 
-    champion = max(populations[0], key=operator.attrgetter("fitness"))
-    hits = adapter.nearest([champion])
-    print(f"\nbest seeded model: {sratlas.to_text(adapter.trees([champion]))[0]}")
-    print(f"nearest in the atlas: {hits.expressions[0, 0]} (r = {hits.correlation[0, 0]:.3f})")
+
+def best_r2(population: list[Any]) -> float:
+    return max(tree.fitness.values[0] for tree in population)
+
+
+def describe(adapter: DeapAdapter, population: list[Any]) -> str:
+    hits, distances = adapter.nearest(population), adapter.mean_distance(population)
+    clusters = len(np.unique(hits.clusters[hits.status == "ok"]))
+    return f"{best_r2(population):10.4f}{distances.mean():11.3f}{clusters:11}"
 
 
 def main(path: str) -> None:
-    command = [str(Path(sys.executable).with_name("sratlas")), "serve", path]
-    with subprocess.Popen([*command, "--listen=127.0.0.1:0"], stdout=subprocess.PIPE) as server:
+    print(f"Starting a server on {path}.", flush=True)
+    command = [Path(sys.executable).with_name("sratlas"), "serve", path, "--listen=127.0.0.1:0"]
+    with (
+        tempfile.TemporaryFile("w+") as log,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True) as server,
+    ):
         try:
-            ready = server.stdout.readline().decode() if server.stdout else ""
-            if not ready:
-                sys.exit(server.wait())
-            print(ready, end="")
+            if not (ready := server.stdout.readline() if server.stdout else ""):
+                log.seek(0)
+                sys.exit(log.read())
             with sratlas.connect(ready.split()[-1]) as atlas:
                 compare(atlas)
         finally:

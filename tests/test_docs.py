@@ -76,11 +76,13 @@ def test_every_operator_is_listed():
 
 def test_the_demo_runs_and_seeds_lead(path):
     output = subprocess.check_output(
-        [sys.executable, ROOT / "examples" / "demo.py", path], text=True
+        [sys.executable, ROOT / "examples" / "demo.py", path], text=True, stderr=subprocess.STDOUT
     )
     generations = re.findall(
         r"^ +\d+ +([\d.]+) +[\d.]+ +\d+ +([\d.]+) +[\d.]+ +\d+$", output, re.MULTILINE
     )
     assert "best member" in output
-    assert len(generations) == 21
+    assert len(generations) == 5
+    assert output.splitlines()[-1].startswith("Result: R² ")
+    assert len(output.splitlines()) < 30
     assert float(generations[0][0]) > float(generations[0][1])

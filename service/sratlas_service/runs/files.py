@@ -127,7 +127,7 @@ class RunFiles:
         return _read(
             self._path(run),
             _CLUSTERS,
-            "SELECT mean_r2, rank, defined, reachable FROM files ORDER BY cluster_id",
+            "FROM files ORDER BY cluster_id",
         )
 
     def visits(self, run: str, query: str, generation: int | None = None) -> dict[str, Array]:

@@ -44,5 +44,5 @@ def summarise(files: RunFiles, run: str) -> RunSummary:
         rank=clusters["rank"],
         mean_r2=clusters["mean_r2"],
         defined=clusters["defined"],
-        reachable=clusters["reachable"] | (first >= 0),
+        reachable=clusters.get("reachable", clusters["defined"] > 0) | (first >= 0),
     )
