@@ -1,12 +1,15 @@
-"""A server under load: many clients at once, and brief calls beside a long seeding."""
+"""A server under load: many clients, seeding beside GP runs, and brief calls beside long ones."""
 
 import multiprocessing
+import os
 import random
+import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import fields, is_dataclass
 from functools import partial
 from pathlib import Path
@@ -18,7 +21,10 @@ import numpy as np
 import sratlas
 from benchmarks.experiment import print_table
 from benchmarks.populations import X, Y, random_trees
-from benchmarks.timing import serving
+from benchmarks.timing import milliseconds, serving
+
+NOISE = np.random.default_rng(0).normal(size=len(X))
+"""A target that nothing fits, so that seeding spends all of its effort."""
 
 
 def queries(atlas: sratlas.Atlas, client: int) -> dict[str, Callable[[], Any]]:
@@ -94,37 +100,82 @@ def soak(address: str, server: int, clients: int, seconds: float) -> None:
     print("The server's MB, at each tenth of the time:", memory, "\n")
 
 
+def _evolve(started: Any) -> None:
+    """Keep one core busy with a gplearn run that does not end."""
+    from gplearn.genetic import SymbolicRegressor
+
+    started.release()
+    run = SymbolicRegressor(generations=10**9, stopping_criteria=-1.0, low_memory=True)
+    run.fit(np.reshape(X, (len(Y), -1)), Y)
+
+
+@contextmanager
+def gp_on_every_core() -> Iterator[None]:
+    context = multiprocessing.get_context("spawn")
+    started = context.Semaphore(0)
+    runs = [
+        context.Process(target=_evolve, args=(started,), daemon=True)
+        for _ in range(os.process_cpu_count() or 1)
+    ]
+    for run in runs:
+        run.start()
+    try:
+        for _ in runs:
+            started.acquire()
+        yield
+        assert all(run.is_alive() for run in runs)
+    finally:
+        for run in runs:
+            run.kill()
+            run.join()
+
+
+def seeding_times(path: str, address: str) -> list[float]:
+    """Return the seconds that one seeding takes embedded and through the server, and the ratio."""
+    atlases = sratlas.open(path), sratlas.connect(address)
+    seedings = (partial(atlas.seed_population, X, NOISE, effort=0.3) for atlas in atlases)
+    embedded, served = milliseconds(*seedings, rounds=3)
+    return [embedded / 1000, served / 1000, served / embedded]
+
+
+@contextmanager
+def repeated(long_call: Callable[[], Any] | None) -> Iterator[None]:
+    """Keep a long call under way for the whole block."""
+    done = threading.Event()
+
+    def repeat() -> None:
+        while long_call and not done.is_set():
+            with suppress(sratlas.DeadlineError):
+                long_call()
+
+    with ThreadPoolExecutor(1) as pool:
+        repeating = pool.submit(repeat)
+        try:
+            yield
+        finally:
+            done.set()
+        repeating.result()
+
+
 def latencies(address: str) -> list[list[Any]]:
-    """A client asks about a generation of 1,000 trees every 10 ms."""
+    """A client asks about a generation of 1,000 trees every 10 ms, beside each long call."""
     atlas, trees = sratlas.connect(address), random_trees(1000, 1, True)
-    calls = {
-        "mean distance": partial(atlas.mean_distance, trees),
-        "nearest": partial(atlas.nearest, trees, X),
+    calls = partial(atlas.mean_distance, trees), partial(atlas.nearest, trees, X)
+    beside = {
+        "nothing": None,
+        "seeding": partial(atlas.seed_population, X, NOISE, effort=1000, timeout=3),
+        "large climbs": partial(atlas.climb, X, Y, starts=2000, patience=400, timeout=3),
     }
-    rows: list[list[Any]] = [[name] for name in calls]
-
-    def seed() -> None:
-        with suppress(sratlas.DeadlineError):
-            atlas.seed_population(
-                X, np.random.default_rng(0).normal(size=len(X)), effort=1000, timeout=20
-            )
-
-    for seeding in (None, threading.Thread(target=seed)):
-        if seeding:
-            seeding.start()
-        times = np.empty((310, len(calls)))
-        for turn, call in np.ndindex(times.shape):
-            time.sleep(0.01)
-            start = time.perf_counter()
-            list(calls.values())[call]()
-            times[turn, call] = 1000 * (time.perf_counter() - start)
-        for row, percentiles in zip(
-            rows, np.percentile(times[10:], [50, 99], axis=0).T, strict=True
-        ):
-            row += percentiles.tolist()
-        if seeding:
-            assert seeding.is_alive()
-            seeding.join()
+    rows = []
+    for name, long_call in beside.items():
+        times = np.empty((110, len(calls)))
+        with repeated(long_call):
+            for turn, call in np.ndindex(times.shape):
+                time.sleep(0.01)
+                start = time.perf_counter()
+                calls[call]()
+                times[turn, call] = 1000 * (time.perf_counter() - start)
+        rows.append([name, *np.percentile(times[10:], [50, 99], axis=0).T.ravel().tolist()])
     return rows
 
 
@@ -133,10 +184,18 @@ def latencies(address: str) -> list[list[Any]]:
 @click.option("--clients", default=16)
 @click.option("--seconds", default=600.0, help="Of mixed queries; 0 skips them.")
 def main(path: str, clients: int, seconds: float) -> None:
-    with serving(path) as (process, address):
+    with (
+        tempfile.TemporaryDirectory() as runs,
+        serving(path, "--runs", runs) as (process, address),
+    ):
         if seconds:
             soak(address, process.pid, clients, seconds)
-        print_table(["call, ms", "p50", "p99", "p50, beside seeding", "p99"], latencies(address))
+        brief = [["idle", *row] for row in latencies(address)]
+        with gp_on_every_core():
+            brief += [["a GP run on each", *row] for row in latencies(address)]
+            seeding = [["a GP run on each", *seeding_times(path, address)]]
+    print_table(["cores", "beside", "mean distance, p50 ms", "p99", "nearest, p50", "p99"], brief)
+    print_table(["cores", "seeding embedded, s", "through the server", "ratio"], seeding)
 
 
 if __name__ == "__main__":

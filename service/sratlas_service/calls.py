@@ -41,3 +41,8 @@ CALLS: tuple[Call[Any, Any], ...] = (
     RUN_SUMMARY,
     DELETE_RUN,
 )
+
+
+def touches_runs(call: Call[Any, Any], request: Any) -> bool:
+    """Return whether a call records, lists, reads or deletes runs."""
+    return call is LIST_RUNS or bool(getattr(request, "run", ""))

@@ -8,6 +8,7 @@ import numpy as np
 
 from sratlas_core.arrays import F64
 from sratlas_core.errors import InputError
+from sratlas_core.threads import check_wanted
 from sratlas_indexer.storage.index import Index
 from sratlas_service.ranking import ranked_columns
 from sratlas_service.requests import ClimbRequest
@@ -55,6 +56,7 @@ def climb(index: Index, request: ClimbRequest) -> Climbs:
     climbers, r2 = _started(index, request, scores), scores.r2
     looking = [(climber, [climber.start]) for climber in climbers]
     while looking:
+        check_wanted()
         scores.fill([i for _, ids in looking for i in ids])
         moving, looking = looking, []
         for climber, ids in moving:

@@ -4,7 +4,7 @@ Fields are matched by name with those of `atlas.proto`, so a new field needs no 
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import MISSING, fields, replace
 from functools import cache, reduce
 from itertools import islice
@@ -18,6 +18,7 @@ from sratlas_core import limits
 from sratlas_core.arrays import Array
 from sratlas_core.errors import (
     AccessError,
+    BusyError,
     DeadlineError,
     InputError,
     LimitError,
@@ -42,15 +43,30 @@ STATUS_CODES: dict[type[SratlasError], grpc.StatusCode] = {
     SratlasError: grpc.StatusCode.INTERNAL,
 }
 
+REFUSAL = "sratlas-refusal"
+"""The trailing metadata that says why the server itself answered UNAVAILABLE."""
+REFUSALS: dict[str, type[UnavailableError]] = {"busy": BusyError, "not-ready": UnavailableError}
+
 LARGEST_PIECE = 2**26
 """The text of one tree cannot be split."""
 _PIECE = 2**20
+_ITEMS = 2**14
+"""The items of a repeated field are converted this many at a time, which bounds the memory."""
+_ITEM_BYTES, _MESSAGE_BYTES = 80, 600
+"""The memory that a decoded text or number takes beside its characters, and that a message does."""
+_NODE_BYTES = 8
+"""A node may arrive as one byte, and is then widened and checked."""
 _Part = tuple[tuple[str, ...], str, Any, int]
 """The path to a message, one of its fields, a value or a run of them, and about how many bytes."""
 
 
 def status_of(error: SratlasError) -> grpc.StatusCode:
     return next(filter(None, map(STATUS_CODES.get, type(error).__mro__)))
+
+
+def refusal_of(error: UnavailableError) -> tuple[str, str]:
+    """Return the trailing metadata for an error."""
+    return REFUSAL, next(name for name, kind in REFUSALS.items() if isinstance(error, kind))
 
 
 def message_types(method: str) -> tuple[type[Message], type[Message]]:
@@ -75,14 +91,24 @@ def encode(value: Any, kind: type[Message]) -> Iterator[bytes]:
     yield piece.SerializeToString()
 
 
-def decode[T](pieces: Iterable[bytes], kind: type[Message], result: type[T], bounded: bool) -> T:
-    """Join pieces into a request or a result. With `bounded`, the limits on requests apply."""
+def decode[T](
+    pieces: Iterable[bytes], kind: type[Message], result: type[T], bounded: bool,
+    reserve: Callable[[int], None] | None = None,
+) -> T:  # fmt: skip
+    """Join pieces into a request or a result.
+
+    With `bounded`, the limits on requests apply. Before a piece is joined, `reserve` is told how
+    many bytes of memory it will take.
+    """
     joined: dict[str, Any] = {}
     for piece in pieces:
         try:
-            _join(kind.FromString(piece), joined, bounded)
+            message = kind.FromString(piece)
         except DecodeError:
             raise InputError(f"a piece is not a {kind.DESCRIPTOR.name}") from None
+        if reserve:
+            reserve(len(piece) + _growth(message))
+        _join(message, joined, bounded)
     built: T = _build(result, joined, kind.DESCRIPTOR)
     return built
 
@@ -125,9 +151,13 @@ def _runs(values: Any, field: Any) -> Iterator[tuple[Any, int]]:
         while run := dict(islice(entries, 256)):
             yield run, 4 * sum(map(len, run.values())) + 16 * len(run)
         return
-    if not len(values):
-        return
-    items = values.ravel().tolist() if isinstance(values, np.ndarray) else list(values)
+    flat = values.ravel() if isinstance(values, np.ndarray) else values
+    for start in range(0, len(flat), _ITEMS):
+        part = flat[start : start + _ITEMS]
+        yield from _item_runs(part.tolist() if isinstance(part, np.ndarray) else list(part), field)
+
+
+def _item_runs(items: list[Any], field: Any) -> Iterator[tuple[Any, int]]:
     if field.message_type:
         kind, names = getattr(atlas_pb2, field.message_type.name), field.message_type.fields_by_name
         items = [kind(**{name: getattr(item, name) for name in names}) for item in items]
@@ -144,6 +174,19 @@ def _runs(values: Any, field: Any) -> Iterator[tuple[Any, int]]:
         stop = max(start + 1, int(ends.searchsorted(before + _PIECE)))
         yield items[start:stop], ends[stop - 1] - before
         start = stop
+
+
+def _growth(message: Any) -> int:
+    """Estimate how many more bytes a message takes once decoded than it did on the wire."""
+    total = 0
+    for field, value in message.ListFields():
+        if field.is_repeated:
+            total += len(value) * (_MESSAGE_BYTES if field.message_type else _ITEM_BYTES)
+        elif field.name == "nodes":
+            total += _NODE_BYTES * len(value.data)
+        elif field.message_type:
+            total += _growth(value)
+    return total
 
 
 def _join(message: Message, joined: dict[str, Any], bounded: bool) -> None:

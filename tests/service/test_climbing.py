@@ -53,3 +53,10 @@ def test_random_starts_are_defined_on_the_rows(atlas, keijzer):
 def test_a_start_must_exist(atlas):
     with pytest.raises(sratlas.InputError, match="no expression 99999"):
         atlas.climb(X, Y, starts=[99_999])
+
+
+def test_a_large_climb_in_a_worker_is_the_embedded_one(remote, embedded):
+    there, here = (atlas.climb(X, Y, starts=200, patience=3) for atlas in (remote, embedded))
+    assert there.build_id == here.build_id
+    for name in ("ids", "expressions", "r2", "steps", "evaluations"):
+        np.testing.assert_array_equal(getattr(there, name), getattr(here, name))

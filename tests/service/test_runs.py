@@ -1,6 +1,8 @@
 import json
+import os
 import resource
 import shutil
+import stat
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +11,7 @@ import numpy as np
 import pytest
 
 import sratlas
+from sratlas_service.runs.files import create_views
 from tests import processes
 from tests.oracles import checksums
 
@@ -132,3 +135,70 @@ def test_mistakes_are_named(atlas, path, keijzer, tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(sratlas.StoreError, match="cannot change the runs"):
         recorded(sratlas.open(path, tmp_path / "file"), "a", keijzer)
+
+
+def test_folders_named_like_columns_change_no_value(path, keijzer, tmp_path):
+    def read(folder):
+        atlas = sratlas.open(path, folder)
+        for _ in range(2):  # the second time, each generation is compared with the stored one
+            recorded(atlas, "r", keijzer)
+        summary = atlas.run_summary("r")
+        with duckdb.connect() as database:
+            create_views(database, folder, summary.build_id)
+            tables = "visits", "run_clusters", "(SELECT * EXCLUDE started FROM runs)"
+            rows = [database.sql(f"FROM {table} ORDER BY ALL").fetchall() for table in tables]
+        return summary.visits.tolist(), summary.rank.tolist(), repr(rows)
+
+    assert read(tmp_path / "generation=50/rank=0/run=a/batch=7") == read(tmp_path / "plain")
+
+
+def modes(folder):
+    """Return the permissions that occur in a folder, on folders and on files."""
+    found = [folder, *folder.rglob("*")]
+    return [
+        {stat.S_IMODE(path.stat().st_mode) for path in found if path.is_dir() == wanted}
+        for wanted in (True, False)
+    ]
+
+
+def open_to_all(folder):
+    for path in (folder, *folder.rglob("*")):
+        path.chmod(0o755 if path.is_dir() else 0o644)
+
+
+def test_runs_are_private_whatever_the_umask_and_older_ones_become_so(path, keijzer, tmp_path):
+    copy, before = shutil.copytree(path, tmp_path / "a"), os.umask(0)
+    try:
+        recorded(sratlas.open(copy), "r", keijzer)
+    finally:
+        os.umask(before)
+    runs = tmp_path / "a.runs"
+    assert modes(runs) == [{0o700}, {0o600}]
+    open_to_all(runs)
+    assert sratlas.open(copy).runs().names == ("r",)
+    assert modes(runs) == [{0o700}, {0o600}]
+
+
+def test_only_the_runs_are_made_private_in_a_folder_of_the_users(path, keijzer, tmp_path):
+    [hits] = recorded(sratlas.open(path, tmp_path), "r", keijzer, GENERATIONS[:1])
+    (other := tmp_path / "0123456789abcdef").mkdir()
+    (other / "notes").touch()
+    open_to_all(tmp_path)
+    (link := tmp_path / hits.build_id / "link").symlink_to(other)
+    sratlas.open(path, tmp_path)
+    link.unlink()
+    assert modes(tmp_path / hits.build_id) == [{0o700}, {0o600}]
+    assert modes(other) == [{0o755}, {0o644}]
+    assert stat.S_IMODE(tmp_path.stat().st_mode) == 0o755
+
+
+def test_a_group_shares_a_folder_only_if_it_is_given(path, keijzer, tmp_path):
+    copy = shutil.copytree(path, tmp_path / "a")
+    for name in ("team", "a.runs"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name).chmod(0o2770)
+    for runs in (tmp_path / "team", None):
+        recorded(sratlas.open(copy, runs), "r", keijzer)
+        sratlas.open(copy, runs)
+    assert modes(tmp_path / "team") == [{0o2770}, {0o660}]
+    assert modes(tmp_path / "a.runs") == [{0o2700}, {0o600}]

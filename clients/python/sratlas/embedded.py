@@ -12,6 +12,8 @@ from sratlas_service.queries import Queries
 
 
 class Embedded:
+    """The backend of `sratlas.open`, which explains the arguments."""
+
     def __init__(self, path: str | PathLike[str], runs: str | PathLike[str] | None) -> None:
         self._queries: Queries | None = None
         """Opened at the first call, so that a pickled model loads without its atlas."""

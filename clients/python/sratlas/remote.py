@@ -4,15 +4,15 @@ import os
 import socket
 import ssl
 import time
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import grpc
 
 from sratlas_core.errors import (
     AccessError,
-    BusyError,
     DeadlineError,
     InputError,
     SratlasError,
@@ -38,9 +38,13 @@ _ERRORS = {code: error for error, code in wire.STATUS_CODES.items()}
 _EVER = 1e7
 """Seconds. gRPC takes a far longer deadline for one that has passed."""
 _PASSING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.01, 0.2
+"""Seconds between the attempts at a call that a server refuses."""
 
 
 class Remote:
+    """The backend of `sratlas.connect`, which explains the arguments."""
+
     def __init__(
         self, address: str, timeout: float | None, wait: float,
         ca: str | PathLike[str] | None, token: str | None = None,
@@ -60,7 +64,11 @@ class Remote:
     def call[Request, Result](
         self, call: Call[Request, Result], request: Request, timeout: float | None
     ) -> Result:
-        """Make one call. While the server is away or busy it is retried, which does no harm."""
+        """Make one call. While the server is away or busy it is retried, which does no harm.
+
+        gRPC's own retry policy cannot do this: it stops after five attempts, not after `wait`
+        seconds, and it never repeats a request that outgrows its buffer.
+        """
         request_type, response_type = wire.message_types(call.name)
         pieces, channel = list(wire.encode(request, request_type)), self._channel()
         # One piece looks the same on the wire as a unary request, which needs no thread to send it.
@@ -69,7 +77,7 @@ class Remote:
         token = self._token or os.environ.get(TOKEN_VARIABLE)
         metadata = [header(token.strip())] if token else None
         allowed = min(next(t for t in (timeout, self._timeout, _EVER) if t is not None), _EVER)
-        deadline, give_up, pause = time.monotonic() + allowed, None, 0.01
+        deadline, give_up, pause = time.monotonic() + allowed, None, _FIRST_PAUSE
         while True:
             try:
                 sent = iter(pieces) if pieces[1:] else pieces[0]
@@ -77,23 +85,26 @@ class Remote:
                 return wire.decode(reply, response_type, call.result, bounded=False)
             except grpc.RpcError as error:
                 code, details = error.code(), error.details() or ""
+                trailers: dict[str, Any] = dict(cast(Any, error.trailing_metadata()) or ())
             if code == grpc.StatusCode.DEADLINE_EXCEEDED:
                 raise DeadlineError(f"{self._address} did not answer within {allowed:g} s")
             if code not in _PASSING:
                 raise _ERRORS.get(code, SratlasError)(details)
             give_up = give_up or min(time.monotonic() + self._wait, deadline)
+            refusal = wire.REFUSALS.get(trailers.get(wire.REFUSAL, ""))
+            if not refusal:
+                _wait_for_server(channel, give_up - time.monotonic())
             if time.monotonic() + 2 * pause >= give_up:
-                raise self._unavailable(details)
+                raise refusal(details) if refusal else self._unreachable(details)
             time.sleep(pause)
-            pause = min(2 * pause, 0.2)
+            pause = min(2 * pause, _LONGEST_PAUSE)
 
     def close(self) -> None:
         if channel := self._channels.pop(os.getpid(), None):
             channel.close()
 
-    def _unavailable(self, details: str) -> SratlasError:
-        if details.startswith("the server"):  # its own words, and not gRPC's
-            return (BusyError if " is busy" in details else UnavailableError)(details)
+    def _unreachable(self, details: str) -> SratlasError:
+        """gRPC has one status for every failure to connect, and gives the cause only as text."""
         cause = details.rpartition("last error: ")[2][-300:]
         if any(word in cause.lower() for word in ("handshake", "certificate")):
             return AccessError(
@@ -136,3 +147,14 @@ class Remote:
             raise UnavailableError(
                 f"cannot look up the hosts in {self._address}: {error}"
             ) from None
+
+
+def _wait_for_server(channel: grpc.Channel, seconds: float) -> None:
+    """Return when gRPC has a connection again, or after so many seconds.
+
+    A health check does the waiting, since the call itself would wait until its own deadline.
+    """
+    if seconds > 0:
+        with suppress(grpc.RpcError):
+            check: Any = channel.unary_unary("/grpc.health.v1.Health/Check")
+            check(b"", timeout=seconds, wait_for_ready=True)

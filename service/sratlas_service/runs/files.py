@@ -4,7 +4,8 @@
                                  clusters.parquet
                                  generation-0.parquet ...
 
-Each file is written aside, flushed to disk, and only then given its name.
+Each file is written in a private scratch folder, flushed to disk, and only then given its name.
+`privacy` decides who may read it.
 """
 
 import glob
@@ -24,10 +25,13 @@ import numpy as np
 
 from sratlas_core.arrays import Array
 from sratlas_core.errors import InputError, StoreError, unknown
+from sratlas_service.runs import privacy
 
 FORMAT_VERSION = 1
 _ASIDE = "sratlas-"
 _ABOUT, _CLUSTERS = "run.json", "clusters.parquet"
+_PLAIN_PATH = "hive_partitioning = false"
+"""Without it, DuckDB takes a folder named like `generation=50` for the value of that column."""
 _ABOUT_SQL = "{run: 'VARCHAR', build_id: 'VARCHAR', started: 'VARCHAR', columns: 'INTEGER[]'}"
 
 
@@ -45,11 +49,22 @@ class About:
 
 
 def runs_folder(atlas: str | os.PathLike[str], given: str | os.PathLike[str] | None) -> Path:
-    """Return the caller's folder, or the default beside the atlas."""
+    """Return the folder that the user gave, or else the default one beside the atlas.
+
+    Runs in it that other users can read are made private, unless it is shared on purpose.
+    """
     path = Path(os.path.abspath(atlas))
     folder = path.with_name(path.name + ".runs") if given is None else Path(given).absolute()
     if folder.resolve().is_relative_to(path.resolve()):
         raise InputError(f"{folder} is inside the atlas, which never changes; keep runs elsewhere")
+    if given is not None and privacy.is_shared(folder):
+        return folder
+    # A folder that the user gave may hold other things too, so only our part of it is changed.
+    for build in folder.glob("[0-9a-f]" * 16):
+        if any(build.glob(f"*/{_ABOUT}")):
+            privacy.make_private(build)
+    if given is None:
+        privacy.make_private(folder)
     return folder
 
 
@@ -59,23 +74,29 @@ def create_views(database: Any, folder: Path, build_id: str) -> None:
     for view, name in files.items():
         if glob.glob(pattern := f"{glob.escape(str(folder / build_id))}/*/{name}"):
             quoted = pattern.replace("'", "''")  # a view takes no parameters
-            source = f"read_parquet('{quoted}')"
+            source = f"read_parquet('{quoted}', {_PLAIN_PATH})"
             if view == "runs":
-                source = f"read_json('{quoted}', columns = {_ABOUT_SQL})"
+                source = f"read_json('{quoted}', columns = {_ABOUT_SQL}, {_PLAIN_PATH})"
             database.execute(f"CREATE TEMP VIEW {view} AS FROM {source}")
 
 
 class RunFiles:
-    """The runs of one build. Many threads and processes may share them."""
+    """The runs of one build. Many threads and processes may share them.
 
-    def __init__(self, folder: Path, build_id: str) -> None:
+    `given` says that the user chose the folder, and so may have set it up for a group.
+    """
+
+    def __init__(self, folder: Path, build_id: str, given: bool = False) -> None:
         self._folder, self.build_id = folder, build_id
+        self._shared = given and privacy.is_shared(folder)
 
     def all(self) -> list[About]:
+        self._check_readable()
         found = (self._about(file) for file in (self._folder / self.build_id).glob(f"*/{_ABOUT}"))
         return sorted(filter(None, found), key=lambda about: (about.started, about.run))
 
     def about(self, run: str) -> About | None:
+        self._check_readable()
         return self._about(self._path(run) / _ABOUT)
 
     def require(self, run: str) -> About:
@@ -97,10 +118,11 @@ class RunFiles:
         path = self._path(about.run)
         self._sweep()
         with self._aside() as aside:
-            (new := aside / "run").mkdir()
+            privacy.make_folder(new := aside / "run", self._shared)
             (new / _ABOUT).write_text(json.dumps(asdict(about)), encoding="utf-8")
             _write(new / _CLUSTERS, about.run, clusters)
-            path.parent.mkdir(exist_ok=True)
+            privacy.protect(new / _ABOUT, new / _CLUSTERS, shared=self._shared)
+            privacy.make_folder(path.parent, self._shared)
             _flush(new / _ABOUT, new / _CLUSTERS, new)
             try:
                 new.rename(path)
@@ -115,6 +137,7 @@ class RunFiles:
         file, added = self._path(run) / f"generation-{generation}.parquet", True
         with self._aside() as aside:
             _write(aside / "new", run, visits)
+            privacy.protect(aside / "new", shared=self._shared)
             _flush(aside / "new")
             try:
                 os.link(aside / "new", file)  # unlike a rename, it never replaces
@@ -139,12 +162,22 @@ class RunFiles:
         )
 
     def delete(self, run: str) -> bool:
+        self._check_readable()
         if not self._path(run).exists():
             return False
         with self._aside() as aside:
             self._path(run).rename(aside / "deleted")
             _flush(self._path(run).parent)
         return True
+
+    def _check_readable(self) -> None:
+        """Refuse another user's private folder, which would otherwise look empty."""
+        for folder in (self._folder, self._folder / self.build_id):
+            if folder.is_dir() and not os.access(folder, os.X_OK):
+                raise StoreError(
+                    f"the runs in {folder} are private to another user; keep yours in another "
+                    "folder, with --runs or sratlas.open(path, runs=...)"
+                )
 
     def _path(self, run: str) -> Path:
         """A name may hold anything, so it is never part of a path."""
@@ -177,7 +210,8 @@ class RunFiles:
 
         aside = None
         try:
-            (scratch := self._folder / "scratch").mkdir(parents=True, exist_ok=True)
+            privacy.make_folder(self._folder, self._shared)
+            privacy.make_folder(scratch := self._folder / "scratch", self._shared)
             (aside := Path(tempfile.mkdtemp(prefix=_ASIDE, dir=scratch))).joinpath("work").mkdir()
             yield aside / "work"
         except (OSError, duckdb.Error) as error:
@@ -211,7 +245,7 @@ def _read(folder: Path, pattern: str, query: str) -> dict[str, Array]:
     try:
         with _connect() as database:
             found = database.execute(
-                f"WITH files AS (FROM read_parquet(?)) {query}", [files]
+                f"WITH files AS (FROM read_parquet(?, {_PLAIN_PATH})) {query}", [files]
             ).fetchnumpy()
     except duckdb.Error as error:
         raise StoreError(f"cannot read the run in {folder}: {error}") from None

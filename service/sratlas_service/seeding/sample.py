@@ -14,6 +14,8 @@ _SEARCHED, _WHOLE = 1024, 8192
 _HOLDING = 100
 """Fewer rows than this cannot spare any, and are only cross-validated."""
 _COLUMNS = 256
+_BLOCK = 2**20
+"""Columns are compared about this many numbers at a time, so that a wide table is never copied."""
 _PROBES = 64
 _MARGIN = 0.1
 """How far outside each column's range a probe may lie, as a share of that range."""
@@ -50,7 +52,7 @@ def prepare(X: F64, y: F64, random: np.random.Generator) -> Table:
     scale = unit_scale(peak(y))
     centre, spread = float((y * scale).mean()) / scale, float((y * scale) @ unit) / len(y) / scale
     whole = _some(np.arange(len(y)), _WHOLE, random)
-    columns = _useful(X[whole], unit[whole])
+    columns = _useful(X, whole, unit[whole])
     box = np.column_stack([X.min(axis=0), X.max(axis=0)])[columns]
 
     def take(rows: I64) -> Sample:
@@ -68,19 +70,30 @@ def _some(rows: I64, most: int, random: np.random.Generator) -> I64:
     return rows if len(rows) <= most else np.sort(random.choice(rows, most, replace=False))
 
 
-def _useful(X: F64, y: F64) -> I64:
+def _useful(X: F64, rows: I64, y: F64) -> I64:
     """Return the columns that vary; of too many, those whose value or square correlates best."""
-    varying = np.flatnonzero(X.min(axis=0) < X.max(axis=0))
+    step = max(1, _BLOCK // len(rows))
+    varies, scores = np.empty(X.shape[1], bool), np.zeros(X.shape[1])
+    for start in range(0, X.shape[1], step):
+        block = slice(start, start + step)
+        values = X[rows, block]
+        varies[block] = values.min(axis=0) < values.max(axis=0)
+        if X.shape[1] > _COLUMNS:
+            scores[block][varies[block]] = _correlations(values[:, varies[block]], y)
+    varying = np.flatnonzero(varies)
     if not len(varying):
         raise InputError("every column of X is constant, so nothing can be fitted")
-    if len(varying) <= _COLUMNS:
-        return varying
-    scores, values = np.zeros(len(varying)), X[:, varying] / np.abs(X[:, varying]).max(axis=0)
+    return np.sort(varying[np.argsort(-scores[varying], stable=True)[:_COLUMNS]])
+
+
+def _correlations(X: F64, y: F64) -> F64:
+    """Score each column by how well it and its square correlate with y."""
+    scores, values = np.zeros(X.shape[1]), X / np.abs(X).max(axis=0)
     for _ in range(2):
         values -= values.mean(axis=0)
         scores += (y @ values) ** 2 / ((values**2).sum(axis=0) + 1e-300)
         values **= 2
-    return np.sort(varying[np.argsort(-scores, stable=True)[:_COLUMNS]])
+    return scores
 
 
 def _sample(X: F64, y: F64, box: F64, random: np.random.Generator) -> Sample:

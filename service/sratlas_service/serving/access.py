@@ -6,6 +6,7 @@ import re
 import ssl
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,7 @@ class Access:
     token: str | None = field(default=None, repr=False)
 
     def check(self, listen: str) -> None:
+        """Refuse settings that are unusable, or unsafe for a server at this address."""
         host, _ = host_and_port(listen)
         if self.token is not None:
             header(self.token)
@@ -70,9 +72,14 @@ class Access:
                 ) from None
 
     def admit(self, metadata: Iterable[Any]) -> None:
-        if self.token is not None:
-            name, wanted = header(self.token)
+        """Refuse a call that lacks the server's token, if it has one."""
+        if self._header is not None:
+            name, wanted = self._header
             given = next((value for key, value in metadata if key == name), "")
             if not hmac.compare_digest(given.encode(errors="replace"), wanted.encode()):
                 fault = "wrong" if given else "missing"
                 raise AccessError(f"the token is {fault}; give the server's in {TOKEN_VARIABLE}")
+
+    @cached_property
+    def _header(self) -> tuple[str, str] | None:
+        return None if self.token is None else header(self.token)

@@ -1,7 +1,6 @@
 """One log line for each call, and Prometheus metrics. Neither holds anything that a caller sent."""
 
 import logging
-import traceback
 from collections.abc import Callable
 
 from prometheus_client import (
@@ -16,18 +15,24 @@ from prometheus_client import (
 
 from sratlas_core.errors import InputError, UnavailableError
 from sratlas_service.serving.access import host_and_port, is_loopback
+from sratlas_service.serving.failure import Failure
 
 log = logging.getLogger("sratlas.server")
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 100, 300)
 
 
 class Monitor:
-    def __init__(self, under_way: Callable[[], float]) -> None:
+    """A server's log and metrics. The two functions report its load."""
+
+    def __init__(self, under_way: Callable[[], float], reserved: Callable[[], float]) -> None:
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         Gauge("sratlas_calls_under_way", "Calls being answered", registry=registry).set_function(
             under_way
         )
+        Gauge(
+            "sratlas_reserved_bytes", "Memory reserved by the calls under way", registry=registry
+        ).set_function(reserved)
         self._calls = Counter(
             "sratlas_calls", "Calls that have ended", ["call", "status"], registry=registry
         )
@@ -72,5 +77,4 @@ class Monitor:
 
     def failed(self, call: str, error: BaseException) -> None:
         """Log where it happened. The error's own text may quote the request."""
-        frames = "".join(traceback.format_tb(error.__traceback__))
-        log.error("%s failed with %s\n%s", call, type(error).__name__, frames.rstrip())
+        log.error("%s failed with %s", call, Failure.of(error))

@@ -2,31 +2,55 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import Any
 
 import grpc
 
 from sratlas_core import limits
-from sratlas_core.errors import DeadlineError, LimitError, SratlasError, UnavailableError
+from sratlas_core.errors import (
+    AccessError,
+    DeadlineError,
+    LimitError,
+    SratlasError,
+    UnavailableError,
+)
 from sratlas_core.threads import only_while
 from sratlas_service import wire
-from sratlas_service.calls import CALLS, SEED_POPULATION, Call
-from sratlas_service.queries import Queries
+from sratlas_service.calls import CALLS, Call, touches_runs
 from sratlas_service.serving.access import Access
-from sratlas_service.serving.admission import Allowance
+from sratlas_service.serving.admission import Admission, Ticket
 from sratlas_service.serving.monitoring import Monitor
+from sratlas_service.serving.owner import Owner
+from sratlas_service.serving.served import Served
+from sratlas_service.serving.workers import Workers
+
+
+@dataclass
+class _Incoming:
+    """The pieces of a request, counted as they are read."""
+
+    pieces: Iterator[bytes]
+    size: int = 0
+
+    def __iter__(self) -> Iterator[bytes]:
+        for piece in self.pieces:
+            self.size += len(piece)
+            limits.REQUEST_BYTES.check(self.size)
+            yield piece
 
 
 class Servicer:
-    def __init__(self, access: Access, max_calls: int) -> None:
-        self.queries: Queries | None = None
-        """Each call keeps the one that it started with."""
-        self._access = access
-        self._calls = Allowance("calls", max_calls)
-        self._seedings = Allowance("seeding calls", max(1, max_calls // 2))
-        self._bytes = Allowance("bytes of requests", 2 * limits.REQUEST_BYTES.most)
-        self.monitor = Monitor(lambda: self._calls.used)
+    """Takes each call through access, admission and its answer, to a status and a log line."""
+
+    def __init__(
+        self, access: Access, address: str, served: Served, admission: Admission, workers: Workers
+    ) -> None:
+        self.served = served
+        self.warm = False
+        self._access, self._admission, self._workers = access, admission, workers
+        self._owner = Owner(address) if access.token is None else None
+        self.monitor = Monitor(lambda: admission.calls.used, lambda: admission.reserved)
 
     def handlers(self) -> Any:
         handlers = {call.name: self._handler(call) for call in CALLS}
@@ -34,56 +58,53 @@ class Servicer:
 
     def _handler(self, call: Call[Any, Any]) -> Any:
         def handle(pieces: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[bytes]:
-            start, peer, sizes = time.perf_counter(), context.peer(), [0]
+            start, peer, incoming = time.perf_counter(), context.peer(), _Incoming(pieces)
             code, details = grpc.StatusCode.CANCELLED, ""
             try:
                 self._access.admit(context.invocation_metadata())
-                yield from self._answer(call, pieces, context, sizes)
+                if not self.warm:
+                    raise UnavailableError("the server is still warming up")
+                with self._admission.ticket() as ticket:
+                    yield from self._reply(call, incoming, context, ticket)
                 code = grpc.StatusCode.OK
             except grpc.RpcError, DeadlineError:
                 pass  # the caller has gone
             except SratlasError as error:
                 code, details = wire.status_of(error), str(error)
+                if isinstance(error, UnavailableError):
+                    context.set_trailing_metadata((wire.refusal_of(error),))
             except MemoryError:
-                code, details = (
-                    wire.status_of(LimitError()),
-                    "the server has too little memory for it",
-                )
+                code = wire.status_of(LimitError())
+                details = "the server has too little memory for it"
             except Exception as error:
                 self.monitor.failed(call.name, error)
                 code, details = grpc.StatusCode.INTERNAL, "the server failed; its log has the cause"
             finally:
                 if code == grpc.StatusCode.CANCELLED and context.time_remaining() < 0.05:
                     code = grpc.StatusCode.DEADLINE_EXCEEDED
-                self.monitor.ended(
-                    call.name, code.name, time.perf_counter() - start, sizes[0], peer
-                )
+                seconds = time.perf_counter() - start
+                self.monitor.ended(call.name, code.name, seconds, incoming.size, peer)
             if code != grpc.StatusCode.OK:
                 context.abort(code, details[:600])  # a long text would change the code
 
         return grpc.stream_stream_rpc_method_handler(handle)
 
-    def _answer(
-        self, call: Call[Any, Any], pieces: Iterator[bytes], context: grpc.ServicerContext,
-        sizes: list[int],
+    def _reply(
+        self, call: Call[Any, Any], incoming: _Incoming, context: grpc.ServicerContext,
+        ticket: Ticket,
     ) -> Iterator[bytes]:  # fmt: skip
-        """`sizes[0]` counts the request's bytes."""
-        if (queries := self.queries) is None:
-            raise UnavailableError("the server is still warming up")
-        request_type, response_type = wire.message_types(call.name)
-        with ExitStack() as stack:
-            stack.enter_context(self._calls.held())
-            stack.enter_context(self._seedings.held(call is SEED_POPULATION))
-            take = stack.enter_context(self._bytes.held(0))
+        served, (request_type, response_type) = self.served, wire.message_types(call.name)
+        with only_while(context.is_active):
+            request = wire.decode(incoming, request_type, call.request, True, ticket.receive)
+            if touches_runs(call, request):
+                self._check_owner(context)
+            result = served.answer(call, request, ticket, self._admission.budget, self._workers)
+        return wire.encode(result, response_type)
 
-            def counted() -> Iterator[bytes]:
-                for piece in pieces:
-                    sizes[0] += len(piece)
-                    limits.REQUEST_BYTES.check(sizes[0])
-                    take(len(piece))
-                    yield piece
-
-            request = wire.decode(counted(), request_type, call.request, bounded=True)
-            with only_while(context.is_active):
-                result = queries.answer(call, request)
-            yield from wire.encode(result, response_type)
+    def _check_owner(self, context: grpc.ServicerContext) -> None:
+        """The call must outlast the check, or its port might belong to a newer connection."""
+        if self._owner and not (self._owner.is_peer(context.peer()) and context.is_active()):
+            raise AccessError(
+                "the runs on this server are private to the user who started it; to share them, "
+                "that user can give the server a token, with --token-file"
+            )

@@ -2,6 +2,8 @@ import multiprocessing
 import pickle
 import random
 import socket
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -16,13 +18,10 @@ import sratlas
 from sratlas_proto.v1 import atlas_pb2 as pb
 from sratlas_service.serving.server import Server
 from tests import oracles, processes
+from tests.service.serving.support import channel_to
 
 _random = random.Random(0)
 TEXTS = [oracles.random_text(_random, 25, 3) for _ in range(1500)]
-
-
-def channel_to(address):
-    return grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)])
 
 
 def raw(address, method, request):
@@ -33,7 +32,7 @@ def raw(address, method, request):
             type(request).SerializeToString,
             getattr(pb, f"{method}Response").FromString,
         )
-        return list(call(iter([request]), timeout=60))
+        return list(call(iter([request]), timeout=300))
 
 
 def floats(values):
@@ -45,6 +44,8 @@ def test_health_is_serving_only_when_warm(path):
     with channel_to(server.address) as channel:
         check, request = health_pb2_grpc.HealthStub(channel).Check, health_pb2.HealthCheckRequest()
         assert check(request).status == health_pb2.HealthCheckResponse.NOT_SERVING
+        with pytest.raises(sratlas.UnavailableError, match="still warming up"):
+            sratlas.connect(server.address, wait=0)
         server.warm()
         assert check(request).status == health_pb2.HealthCheckResponse.SERVING
         assert (
@@ -119,6 +120,26 @@ def test_a_dead_server_is_named():
             sratlas.connect(address, wait=0.2)
 
 
+def test_a_client_waits_for_a_server_that_is_not_there_yet(path):
+    first = Server(path, "127.0.0.1:0")
+    first.warm()
+    atlas = sratlas.connect(first.address, wait=300)
+    first.stop(0)
+    with ThreadPoolExecutor() as pool:
+        hits = pool.submit(atlas.nearest, "x0")
+        second = Server(path, first.address)
+        second.warm()
+        assert hits.result().status[0] == "ok"
+    second.stop(0)
+
+
+def test_the_server_leaves_the_seeding_modules_to_its_workers():
+    code = "import sys, sratlas_service.serving.server; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "sratlas_service.queries" in modules
+    assert not [name for name in modules if ".seeding" in name]
+
+
 def test_a_taken_port_is_named(path, server):
     result = processes.run("serve", path, "--listen", server.address)
     assert (result.returncode, result.stderr.count("\n")) == (4, 1)
@@ -133,7 +154,7 @@ def test_stopping_lets_a_call_finish(path):
         request = pb.DistanceMatrixRequest(population=pb.Population(texts=TEXTS * 3))
         pieces = call(iter([request.SerializeToString()]))
         size = len(next(pieces))
-        stopped = pool.submit(server.stop)
+        stopped = pool.submit(server.stop, 600)
         assert size + sum(map(len, pieces)) > 4 * 4500**2
         stopped.result()
 
@@ -149,6 +170,6 @@ def test_a_client_works_after_a_fork(path):
         child = context.Process(target=lambda: answers.put(atlas.nearest("x0").ids[0, 0]))
         child.start()
         try:
-            assert answers.get(timeout=30) == atlas.nearest("x0").ids[0, 0]
+            assert answers.get(timeout=300) == atlas.nearest("x0").ids[0, 0]
         finally:
             child.kill()

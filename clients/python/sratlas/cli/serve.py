@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import signal
 import sys
 import time
@@ -12,6 +13,17 @@ import click
 from sratlas.cli import options
 from sratlas_core import limits
 from sratlas_core.errors import SratlasError
+
+_UNITS = {"M": 2, "G": 3, "T": 4}
+
+
+def _bytes(context: click.Context, option: click.Parameter, text: str | None) -> int | None:
+    """Read a size such as 4GB, 1.5g or 2GiB."""
+    if text is None:
+        return None
+    if not (size := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) *([MGT])(I?)B?", text.strip().upper())):
+        raise click.BadParameter(f"give a number and its unit, such as 4GB or 1500MB, not {text!r}")
+    return int(float(size[1]) * (1024 if size[3] else 1000) ** _UNITS[size[2]])
 
 
 @click.command()
@@ -25,13 +37,21 @@ from sratlas_core.errors import SratlasError
 @click.option(
     "--max-calls", type=click.IntRange(1, 4096), default=limits.CALLS, help="More are refused."
 )
+@click.option(
+    "--memory",
+    metavar="SIZE",
+    callback=_bytes,
+    help="The memory budget, under which calls wait their turn.  [default: 4GB, more with over "
+    "8 cores, and less on a small machine]",
+)
 def serve(
     path: Path, listen: str, runs: Path | None, tls_cert: Path | None, tls_key: Path | None,
-    token: str | None, metrics: str | None, max_calls: int,
+    token: str | None, metrics: str | None, max_calls: int, memory: int | None,
 ) -> None:  # fmt: skip
     """Answer queries over gRPC until interrupted. SIGHUP moves to a rebuilt atlas at PATH.
 
-    An address beyond loopback takes TLS and a token.
+    An address beyond loopback takes TLS and a token. Without a token, recorded runs are private to
+    the user who starts the server.
     """
     from sratlas_service.serving.access import TOKEN_VARIABLE, Access
     from sratlas_service.serving.monitoring import log
@@ -42,7 +62,8 @@ def serve(
     token = os.environ.get(TOKEN_VARIABLE, "").strip() or None if token is None else token
     signals: list[int] = []
     signal.signal(signal.SIGHUP, lambda number, _: signals.append(number))
-    server = Server(path, listen, runs, Access(tls_cert, tls_key, token), metrics, max_calls)
+    access = Access(tls_cert, tls_key, token)
+    server = Server(path, listen, runs, access, metrics, max_calls, memory)
     try:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         server.warm()

@@ -1,0 +1,46 @@
+"""The calls that can spend seconds in Python, which a server hands to its worker processes.
+
+Each is a function of the atlas's index and a request. To add one, write such a function here and
+name it in `long_call`.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from sratlas_indexer.storage.index import Index
+from sratlas_service.climbing import climb
+from sratlas_service.requests import ClimbRequest, SeedPopulationRequest
+from sratlas_service.results import Seeds
+
+__all__ = ["LongCall", "climb", "long_call", "seed_population", "warm"]
+
+type LongCall = Callable[[Index, Any], Any]
+
+_BRIEF_CLIMBS = 300
+"""The most climbs times (their patience + 10) that count as brief. The default call has 200, and
+holds the interpreter for a few milliseconds."""
+
+
+def long_call(request: Any) -> LongCall | None:
+    """Return the function that answers a request, if the call is a long one."""
+    match request:
+        case SeedPopulationRequest():
+            return seed_population
+        case ClimbRequest() if request.climbs * (request.patience + 10) > _BRIEF_CLIMBS:
+            return climb
+    return None
+
+
+def seed_population(index: Index, request: SeedPopulationRequest) -> Seeds:
+    """Make a seeded population. Its many modules are loaded only by a process that seeds."""
+    from sratlas_service.seeding import population
+
+    return population.seed_population(index.library, request)
+
+
+def warm(index: Index, _: None) -> None:
+    """Seed on a few rows, so that no caller waits for a kernel to compile."""
+    rows = np.linspace(1, 2, 100)  # enough to hold some out
+    seed_population(index, SeedPopulationRequest(rows, rows, 2, effort=1e-9))
