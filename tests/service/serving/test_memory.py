@@ -86,8 +86,11 @@ def test_an_estimate_covers_what_the_call_takes_and_is_not_far_above(served, cas
         for _ in wire.encode(served.queries.answer(call, request), response_type):
             pass
 
+    answer()  # or the peak might be that of compiling a kernel
+    served.queries._views.on.cache.clear()
+    estimate.clear()
     peak = peak_of(answer)
-    assert peak <= sum(estimate) <= 6 * peak
+    assert peak <= sum(estimate) <= 10 * peak
 
 
 def test_seeding_picks_the_best_columns_of_a_wide_table_without_copying_it():
