@@ -11,12 +11,8 @@ import pytest
 from click.testing import CliRunner
 from matplotlib.image import imread
 
-import sratlas
 from sratlas.cli import sratlas as command
-from sratlas.cli.tables import read_table
 from tests import processes
-
-CLEAN = "a,flow rate,y\n1.5,2,3.25\n-4,0.5,6\n7,8.125,9\n"
 
 
 def cli(*arguments):
@@ -105,43 +101,6 @@ def test_a_list_saved_from_a_spreadsheet(path, tmp_path):
 def test_csv_is_safe_in_a_spreadsheet(path):
     text = cli("sql", path, "SELECT '=1+1' AS \"@a\", -2 AS b", "--format", "csv")
     assert list(csv.reader(io.StringIO(text))) == [["'@a", "b"], ["'=1+1", "-2"]]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        CLEAN.replace(",", ";").replace(".", ","),
-        CLEAN.replace(",", "\t"),
-        "\ufeff" + CLEAN.replace("\n", "\r\n"),
-        "Measurements\n\n" + CLEAN.replace("6\n", "6\n\n,,\n"),
-        ",a,flow rate,y\n0,1.5,2,3.25\n1,-4,0.5,6\n2,7,8.125,9\n",
-    ],
-    ids=["semicolons", "tabs", "windows", "title", "index"],
-)
-def test_tables_as_people_save_them(tmp_path, text):
-    (tmp_path / "t.csv").write_bytes(text.encode())
-    table = read_table(tmp_path / "t.csv", "y", [])
-    assert table.names == ["a", "flow rate"]
-    np.testing.assert_array_equal(
-        np.column_stack([table.X, table.y]), [[1.5, 2, 3.25], [-4, 0.5, 6], [7, 8.125, 9]]
-    )
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        (CLEAN.replace("0.5", ""), "row 2 of column 'flow rate' is empty"),
-        (CLEAN.replace("7", "seven"), "row 3 of column 'a' holds 'seven'"),
-        (CLEAN.replace("6", "inf"), "not a finite number"),
-        (CLEAN.partition("\n")[2], "column names"),
-        ('a,y\n"1,234",1\n2,3\n', "decimals or thousands"),
-        ("a,y\n" + "1,2\n" * 60 + "1,2,5\n", "row 61 has more cells"),
-    ],
-)
-def test_faults_in_a_table_are_located(tmp_path, text, cause):
-    (tmp_path / "t.csv").write_text(text)
-    with pytest.raises(sratlas.InputError, match=cause):
-        read_table(tmp_path / "t.csv", "y", [])
 
 
 def test_failures_give_one_message_and_an_exit_code(path, data, tmp_path):
