@@ -90,7 +90,7 @@ def gplearn_jobs(atlas: sratlas.Atlas) -> Jobs:
         gplearn.penalise(engine, Y, distances, selection.WEIGHT)
 
     def nearest() -> None:
-        guide.nearest(gplearn.trees_of(programs, primitives), primitives, 1, False)
+        guide.nearest(gplearn.opaque_trees(programs, primitives), primitives, 1, False)
 
     return "gplearn", [p.program for p in programs], [generation, lambda: None, diversity, nearest]
 

@@ -5,6 +5,7 @@ import pickle
 import random
 import threading
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from deap import algorithms, base, gp, tools
 import sratlas
 from benchmarks.deap_gp import Individual, primitive_set, random_population
 from sratlas.engines import DeapAdapter
+from sratlas.engines.deap_trees import Converter
 from sratlas_service.serving.server import Server
 from tests import oracles
 
@@ -226,7 +228,8 @@ def test_a_restart_costs_a_wait_and_a_lost_server_not_the_run(path):
         servers[-1].warm()
 
     start("127.0.0.1:0")
-    adapter = DeapAdapter(sratlas.connect(servers[0].address, wait=3), pset, X, Y)
+    adapter = DeapAdapter(sratlas.connect(servers[0].address, wait=300), pset, X, Y)
+    impatient = DeapAdapter(sratlas.connect(servers[0].address, wait=0.1), pset)
     population = evaluated(pset)
     hits, distances = adapter.nearest(population), adapter.mean_distance(population)
     servers[0].stop(0)
@@ -236,7 +239,7 @@ def test_a_restart_costs_a_wait_and_a_lost_server_not_the_run(path):
     restart.join()
     servers[1].stop(0)
     with pytest.warns(RuntimeWarning, match="in this process"):
-        np.testing.assert_array_equal(adapter.mean_distance(population), distances)
+        np.testing.assert_array_equal(impatient.mean_distance(population), distances)
 
 
 def test_mistakes_are_named(embedded):
@@ -264,3 +267,47 @@ def test_one_argument_records_each_generation_once(atlas, run, unary):
     summary = atlas.run_summary(run)
     assert summary.individuals.tolist() == [30, 40, 50, 50]
     assert summary.clusters_visited[-1] == len(set(hits.clusters[hits.clusters >= 0]))
+
+
+@pytest.mark.parametrize("weights", [(-1.0,), (1.0,)])
+def test_an_infinitely_good_fitness_comes_first(embedded, weights):
+    pset, fitness = pset_with(), type("Fitness", (base.Fitness,), {"weights": weights})
+    adapter, population = DeapAdapter(embedded, pset), evaluated(pset, 20)
+    for tree in population:
+        tree.fitness = fitness(tree.fitness.values)
+    population[7].fitness.values = (weights[0] * math.inf,)
+    chosen = adapter.select_nsga2(population, 20, "length")
+    assert chosen[0] is population[7]
+    assert not any(math.isnan(tree.fitness.crowding_dist) for tree in chosen)
+    for ranked in (True, False):
+        [winner] = adapter.select_tournament(population, 1, 500, weight=0.01, ranked=ranked)
+        assert winner is population[7]
+
+
+def test_individuals_that_violate_a_constraint_lose(embedded):
+    class Constrained(base.ConstrainedFitness):
+        weights = (1.0,)
+
+    pset = pset_with()
+    adapter, population = DeapAdapter(embedded, pset), evaluated(pset, 20)
+    for position, tree in enumerate(population):
+        values = () if position < 8 else tree.fitness.values
+        tree.fitness = Constrained(values, [position < 8, False])
+    assert set(ids(adapter.select_nsga2(population, 12))) == set(ids(population[8:]))
+    assert set(ids(adapter.select_tournament(population, 50, 40))) <= set(ids(population[8:]))
+    assert len(adapter.select_nsga2(population[:8], 4)) == 4
+    assert len(adapter.select_tournament(population[:8], 4, 2)) == 4
+    population[0].fitness = Constrained((), [False, False])
+    with pytest.raises(sratlas.InputError, match="individual 0 has no fitness"):
+        adapter.select_nsga2(population, 12)
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments"), [("select_tournament", (5, 2)), ("select_nsga2", (5, "length"))]
+)
+def test_a_selection_that_records_converts_its_trees_once(embedded, run, method, arguments):
+    pset = pset_with()
+    adapter, population = DeapAdapter(embedded, pset, X, Y, run=run), evaluated(pset)
+    with mock.patch.object(Converter, "read", autospec=True, side_effect=Converter.read) as read:
+        getattr(adapter, method)(population, *arguments)
+    assert (read.call_count, embedded.run_summary(run).individuals.tolist()) == (1, [60])

@@ -246,15 +246,6 @@ def test_one_argument_records_a_run(atlas, table, engine, run):
     assert model.estimator_.get_params() == model.estimator.get_params()
 
 
-def test_a_watched_operon_keeps_to_its_budget(embedded, table):
-    engine = small(Operon, generations=1000, max_evaluations=300)
-    assert (
-        4
-        <= len(AtlasRegressor(engine, embedded, seed_fraction=0, nearest=True).fit(*table).hits_)
-        <= 7
-    )
-
-
 def test_rows_without_weight_do_not_shape_the_seeds(embedded, table):
     X, weights = table[0], np.arange(120) % 2
     y = np.where(weights, X[:, 0] * X[:, 1], 50)

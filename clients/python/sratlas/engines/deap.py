@@ -1,9 +1,8 @@
-"""DEAP: seeds for the user's own primitive set, and drop-in selection operators."""
+"""The adapter for DEAP: seeds for the user's own primitive set, and selection operators."""
 
+import math
 import random
-from collections.abc import Collection, Sequence
-from itertools import chain, repeat
-from numbers import Real
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -11,30 +10,62 @@ import numpy as np
 
 from sratlas.arguments import Columns
 from sratlas.engines import selection
-from sratlas.engines.guide import Guide, Where
-from sratlas.engines.primitives import Primitive, Primitives
+from sratlas.engines.deap_trees import Converter, check_individuals
+from sratlas.engines.guide import AtlasLocation, Guide
 from sratlas.expressions import measure
 from sratlas_core.arrays import F64
 from sratlas_core.errors import InputError, unknown
-from sratlas_core.trees import CONSTANT, MEASURES, MODES, Kind, Symbol, Trees, variable
+from sratlas_core.trees import MEASURES, MODES, Trees
 from sratlas_service.results import Hits, Seeds
-
-_NAME = attrgetter("name")
 
 
 class DeapAdapter:
-    """Joins a DEAP primitive set to an atlas, which is an `Atlas`, a path or HOST:PORT.
+    """Connect a DEAP primitive set to an atlas.
 
-    X has a column for each of the set's arguments. Selection needs neither X nor y. Chance comes
-    from the `random` module, as in DEAP's own operators.
+    The adapter finds out what each primitive computes by calling it, so names do not matter. Its
+    random choices come from the `random` module, as those of DEAP's own operators do.
 
-    With `run`, generations are recorded under that name, counting from `generation`. They are the
-    populations given to whichever of the two selections and `nearest` is called first.
+    Parameters
+    ----------
+    atlas : Atlas, path or str
+        An open atlas, the path of one, or a server's HOST:PORT.
+    pset : gp.PrimitiveSet or gp.PrimitiveSetTyped
+        The primitive set of the individuals.
+    X : array-like of shape (rows, columns), optional
+        The training rows, with one column for each of the set's arguments.
+    y : array-like of shape (rows,), optional
+        The target. Selection and distances need neither X nor y.
+    columns : int, str or a list of them, optional
+        The columns of X that stand for the atlas's variables in `nearest`. By default they are
+        the columns that explain y best.
+    run : str, optional
+        A name under which the atlas records each generation's nearest expressions. Of the two
+        selections and `nearest`, only the method that you call first records, so that a loop which
+        calls several of them counts each generation once.
+    generation : int, default 0
+        The number of the first recorded generation, for a run that is being resumed.
+
+    Attributes
+    ----------
+    seeds : Seeds or None
+        The seeds from the last call to `seed`, best first.
+
+    Examples
+    --------
+    >>> from deap import gp
+    >>> from sratlas.engines import DeapAdapter
+    >>> pset = gp.PrimitiveSet("main", 1)
+    >>> pset.addPrimitive(np.add, 2)
+    >>> pset.addPrimitive(np.multiply, 2)
+    >>> texts = ["add(ARG0, ARG0)", "multiply(ARG0, ARG0)", "ARG0"]
+    >>> trees = [gp.PrimitiveTree.from_string(text, pset) for text in texts]
+    >>> sratlas.to_text(DeapAdapter("default.atlas", pset).trees(trees))
+    ['x0 + x0', 'x0*x0', 'x0']
     """
 
     def __init__(
         self,
-        atlas: Where,
+        atlas: AtlasLocation,
         pset: Any,
         X: Any = None,
         y: Any = None,
@@ -47,22 +78,16 @@ class DeapAdapter:
 
         if not isinstance(pset, gp.PrimitiveSetTyped):
             raise InputError(f"pset must be a DEAP primitive set, not {type(pset).__name__}")
-        self._pset, self._guide = pset, Guide(atlas, X, y, columns, run, generation)
+        self._guide = Guide(atlas, X, y, columns, run, generation)
         if X is not None and self._guide.X.shape[1] != len(pset.arguments):
             raise InputError(
                 f"X has {self._guide.X.shape[1]} column(s), but the primitive set has "
                 f"{len(pset.arguments)} argument(s)"
             )
-        functions = [node for node in pset.mapping.values() if isinstance(node, gp.Primitive)]
-        self._primitives = Primitives(
-            [Primitive(f.name, f.arity, pset.context.get(f.name), f) for f in functions], True
-        )
-        self._arguments = [pset.mapping[name] for name in pset.arguments]
-        inputs = {node.name: variable(column) for column, node in enumerate(self._arguments)}
-        self._symbols = self._primitives.symbols | inputs
+        self._converter = Converter(pset, self._guide.training_rows)
+        self._primitives = self._converter.primitives
         self._recorder = ""
         self.seeds: Seeds | None = None
-        """Those of the last call to `seed`, best first."""
 
     def seed[Individual](
         self,
@@ -74,29 +99,60 @@ class DeapAdapter:
         effort: float = selection.EFFORT,
         random_state: int | None = None,
     ) -> list[Individual]:
-        """Return the population with its first `fraction` replaced by seeds, best first."""
-        _check(population)
+        """Replace the first individuals of a population by seeds, which are fitted to X and y.
+
+        Parameters
+        ----------
+        population : list of gp.PrimitiveTree
+            The first population. It is not changed.
+        fraction : float, default 0.05
+            The share of the population to replace.
+        max_length : int, default 50
+            The most nodes in a seed.
+        max_height : int or None, default 17
+            The greatest height of a seed, as DEAP counts it. None sets no limit.
+        effort : float, default 0.25
+            How much work is spent on the search for seeds. Its time grows in proportion.
+        random_state : int, optional
+            Makes the seeds repeatable. By default it is drawn from the `random` module.
+
+        Returns
+        -------
+        list
+            The seeds, best first and not yet evaluated, followed by the rest of the population.
+
+        Examples
+        --------
+        >>> from deap import gp
+        >>> from sratlas.engines import DeapAdapter
+        >>> pset = gp.PrimitiveSet("main", 1)
+        >>> pset.addPrimitive(np.add, 2)
+        >>> pset.addPrimitive(np.multiply, 2)
+        >>> texts = ["add(ARG0, ARG0)", "multiply(ARG0, ARG0)", "ARG0"]
+        >>> trees = [gp.PrimitiveTree.from_string(text, pset) for text in texts]
+        >>> X = np.linspace(1, 3, 50)
+        >>> adapter = DeapAdapter("default.atlas", pset, X, 3 * X**2)
+        >>> population = adapter.seed(trees, fraction=0.3, random_state=0)
+        >>> round(float(gp.compile(population[0], pset)(2.0)), 3)
+        12.0
+        """
+        check_individuals(population)
         size = selection.seed_count(fraction, len(population))
         if not size:
             return list(population)
-        numeric = self._pset.ret
-        nodes = self._primitives.nodes.items()
-        operators = [name for name, node in nodes if {node.ret, *node.args} == {numeric}]
-        if not operators or set(self._pset.ins) != {numeric}:
-            raise InputError("seeds need arithmetic, with the inputs and the result of one type")
+        functions = self._converter.seed_functions()
         self.seeds = self._guide.seeds(
             size,
-            None
-            if self._primitives.exact
-            else lambda t: self._primitives.outputs(t, self._guide.X),
+            lambda offered: self._primitives.agreeing(offered.trees, self._guide.X, functions),
+            spares=not self._primitives.exact,
             max_length=max_length,
             max_depth=None if max_height is None else max_height + 1,
-            operators=operators,
+            operators=[operator.name for operator in functions],
             effort=effort,
             random_state=random.getrandbits(63) if random_state is None else random_state,
         )
         kind: Any = type(population[0])
-        seeds = [kind(self._nodes(self.seeds.trees, i)) for i in range(len(self.seeds))]
+        seeds = [kind(nodes) for nodes in self._converter.write(self.seeds.trees, functions)]
         return [*seeds, *population[len(seeds) :]]
 
     def select_tournament[Individual](
@@ -110,17 +166,60 @@ class DeapAdapter:
         mode: str = selection.DEAP_MODE,
         ranked: bool = True,
     ) -> list[Individual]:
-        """Stand in for `tools.selTournament`, on (1 - weight)*quality + weight*mean distance.
+        """Select by tournaments on quality and diversity, in place of `tools.selTournament`.
 
-        Quality is the fitness's rank, from 0 to 1, so its units do not matter. For a fitness
-        that is already R², `ranked=False` takes it as it is.
+        A tournament is won by the largest (1 - weight)*quality + weight*mean distance. An
+        individual whose fitness is NaN or infinitely bad, or violates a constraint, loses to all
+        others.
+
+        Parameters
+        ----------
+        individuals : list of gp.PrimitiveTree
+            The evaluated population.
+        k : int
+            How many individuals to select.
+        tournsize : int
+            How many individuals meet in each tournament.
+        fit_attr : str, default "fitness"
+            The attribute that holds an individual's fitness.
+        weight : float, default 0.5
+            The weight of the mean distance, from 0 to 1. With 0, this is DEAP's own tournament.
+        mode : {"hybrid", "structural"}, default "hybrid"
+            Whether distances compare the values of constants, or ignore them.
+        ranked : bool, default True
+            Whether quality is the rank of the fitness, from 0 to 1, so that its units do not
+            matter. Pass False to use the fitness itself, if it is already an R².
+
+        Returns
+        -------
+        list
+            The winners, which are not copied.
+
+        Examples
+        --------
+        >>> from deap import base, gp
+        >>> from sratlas.engines import DeapAdapter
+        >>> pset = gp.PrimitiveSet("main", 1)
+        >>> pset.addPrimitive(np.add, 2)
+        >>> pset.addPrimitive(np.multiply, 2)
+        >>> texts = ["add(ARG0, ARG0)", "multiply(ARG0, ARG0)", "ARG0"]
+        >>> trees = [gp.PrimitiveTree.from_string(text, pset) for text in texts]
+        >>> class Error(base.Fitness):
+        ...     weights = (-1.0,)
+        >>> for tree, error in zip(trees, [0.5, 0.1, 0.9]):
+        ...     tree.fitness = Error((error,))
+        >>> adapter = DeapAdapter("default.atlas", pset)
+        >>> print(adapter.select_tournament(trees, k=1, tournsize=100, weight=0.1)[0])
+        multiply(ARG0, ARG0)
         """
-        weight, fitness = selection.share("weight", weight), _fitness(individuals, fit_attr)
+        weight, fitness = selection.as_fraction("weight", weight), _fitness(individuals, fit_attr)
         if tournsize < 1 or not individuals:
             raise InputError("a tournament needs individuals, and a tournsize of at least 1")
-        self._track("tournament", individuals)
+        recording, distance = self._records("tournament"), np.zeros(len(individuals))
+        if weight or recording:
+            trees = self._labelled(individuals, recording)
+            distance = self._guide.mean_distance(trees, mode) if weight else distance
         quality = selection.ranked_quality(fitness) if ranked else fitness[:, 0]
-        distance = self.mean_distance(individuals, mode) if weight else np.zeros(len(quality))
         scores = selection.penalised(quality, distance, weight)
         rivals = np.random.default_rng(random.getrandbits(64)).integers(
             len(scores), size=(k, tournsize)
@@ -136,20 +235,53 @@ class DeapAdapter:
         *,
         nd: str = "standard",
     ) -> list[Individual]:
-        """Stand in for `tools.selNSGA2`, with one more objective beside the fitness. Best first.
+        """Select by NSGA-II with one objective beside the fitness, in place of `tools.selNSGA2`.
 
-        "hybrid" and "structural" maximise the mean distance. "length", "depth",
-        "visitation_length", "complexity" and "variables" are minimised. `nd` is accepted as in
-        DEAP, where it chooses between two ways to the same fronts.
+        An individual whose fitness is NaN or infinitely bad, or violates a constraint, comes last.
+
+        Parameters
+        ----------
+        individuals : list of gp.PrimitiveTree
+            The evaluated population.
+        k : int
+            How many individuals to select.
+        objective : str, default "hybrid"
+            With "hybrid" or "structural", the mean distance in that mode is maximised. With
+            "length", "depth", "visitation_length", "complexity" or "variables", that size is
+            minimised.
+        nd : str, default "standard"
+            Has no effect. In DEAP it chooses between two algorithms that find the same fronts.
+
+        Returns
+        -------
+        list
+            The selected individuals, best first. Each has its `fitness.crowding_dist` set.
+
+        Examples
+        --------
+        >>> from deap import base, gp
+        >>> from sratlas.engines import DeapAdapter
+        >>> pset = gp.PrimitiveSet("main", 1)
+        >>> pset.addPrimitive(np.add, 2)
+        >>> pset.addPrimitive(np.multiply, 2)
+        >>> texts = ["add(ARG0, ARG0)", "multiply(ARG0, ARG0)", "ARG0"]
+        >>> trees = [gp.PrimitiveTree.from_string(text, pset) for text in texts]
+        >>> class Error(base.Fitness):
+        ...     weights = (-1.0,)
+        >>> for tree, error in zip(trees, [0.5, 0.1, 0.9]):
+        ...     tree.fitness = Error((error,))
+        >>> adapter = DeapAdapter("default.atlas", pset)
+        >>> [str(tree) for tree in adapter.select_nsga2(trees, k=2, objective="length")]
+        ['multiply(ARG0, ARG0)', 'ARG0']
         """
         if objective not in MODES + MEASURES:
             raise InputError(unknown("objective", objective, MODES + MEASURES))
         fitness = _fitness(individuals)
-        self._track("nsga2", individuals)
+        trees = self._labelled(individuals, self._records("nsga2"))
         if objective in MODES:
-            second = self.mean_distance(individuals, objective)
+            second = self._guide.mean_distance(trees, objective)
         else:
-            second = -measure(self.trees(individuals), objective)
+            second = -measure(trees, objective)
         order, crowding = selection.nsga2(np.column_stack([fitness, second]))
         chosen: list[Any] = [individuals[i] for i in order[:k].tolist()]
         for individual, distance in zip(chosen, crowding[order[:k]].tolist(), strict=True):
@@ -157,7 +289,33 @@ class DeapAdapter:
         return chosen
 
     def mean_distance(self, individuals: Sequence[Any], mode: str = selection.DEAP_MODE) -> F64:
-        return self._guide.mean_distance(self.trees(individuals), mode)
+        """Measure how far each individual is from the others, by the subtrees that they share.
+
+        Parameters
+        ----------
+        individuals : list of gp.PrimitiveTree
+            The population.
+        mode : {"hybrid", "structural"}, default "hybrid"
+            Whether distances compare the values of constants, or ignore them.
+
+        Returns
+        -------
+        ndarray of shape (individuals,)
+            Each individual's mean distance to the others, from 0 to 1.
+
+        Examples
+        --------
+        >>> from deap import gp
+        >>> from sratlas.engines import DeapAdapter
+        >>> pset = gp.PrimitiveSet("main", 1)
+        >>> pset.addPrimitive(np.add, 2)
+        >>> pset.addPrimitive(np.multiply, 2)
+        >>> texts = ["add(ARG0, ARG0)", "multiply(ARG0, ARG0)", "ARG0"]
+        >>> trees = [gp.PrimitiveTree.from_string(text, pset) for text in texts]
+        >>> DeapAdapter("default.atlas", pset).mean_distance(trees).round(2)
+        array([0.42, 0.42, 0.5 ])
+        """
+        return self._guide.mean_distance(self._labelled(individuals), mode)
 
     def nearest(
         self,
@@ -167,78 +325,104 @@ class DeapAdapter:
         *,
         record: bool | None = None,
     ) -> Hits:
-        """Find the nearest stored expressions on the training rows, whatever the primitives.
+        """Find the stored expressions that behave most like each individual on the training rows.
 
-        `record` says whether these are the run's next generation. By default one alone is not.
+        Unless every primitive equals one of our operators, your own functions compute the outputs.
+
+        Parameters
+        ----------
+        individuals : list of gp.PrimitiveTree
+            The individuals to look up.
+        k : int, default 1
+            How many matches to find for each.
+        signed : bool, default False
+            Whether a match must correlate positively. By default a mirror image matches too.
+        record : bool, optional
+            Whether to record the matches as the run's next generation. By default they are
+            recorded if there are several individuals, and no selection is recording already.
+
+        Returns
+        -------
+        Hits
+            The matches, as from `Atlas.nearest`.
+
+        Examples
+        --------
+        >>> from deap import gp
+        >>> from sratlas.engines import DeapAdapter
+        >>> pset = gp.PrimitiveSet("main", 1)
+        >>> pset.addPrimitive(np.add, 2)
+        >>> pset.addPrimitive(np.multiply, 2)
+        >>> texts = ["add(ARG0, ARG0)", "multiply(ARG0, ARG0)", "ARG0"]
+        >>> trees = [gp.PrimitiveTree.from_string(text, pset) for text in texts]
+        >>> adapter = DeapAdapter("default.atlas", pset, np.linspace(-2, 3, 50))
+        >>> hits = adapter.nearest(trees)
+        >>> bool((abs(hits.correlation) > 0.999).all())
+        True
         """
-        trees = self.trees(individuals)
+        trees = self._converter.read(individuals)
         if record is None:
             record = len(trees) > 1 and self._records("nearest")
         return self._guide.nearest(trees, self._primitives, k, signed, record)
 
     def trees(self, individuals: Sequence[Any]) -> Trees:
-        """Convert individuals for any query, with their constants at full precision."""
-        table = {symbol: code for code, symbol in enumerate([CONSTANT, *self._symbols.values()])}
-        codes = {name: table[symbol] for name, symbol in self._symbols.items()}
-        _check(individuals)
-        flat = list(chain.from_iterable(individuals))
-        nodes = np.fromiter(map(codes.get, map(_NAME, flat), repeat(0)), np.int32, len(flat))
-        values, others = np.ones(len(flat)), np.flatnonzero(nodes == 0).tolist()
-        found = [getattr(flat[at], "value", None) for at in others]
-        if not set(map(type, found)) <= {float, int}:  # named constants, and anything else
-            for i, (at, value) in enumerate(zip(others, found, strict=True)):
-                found[i] = self._pset.context.get(value) if isinstance(value, str) else value
-                if not isinstance(found[i], Real):
-                    label = flat[at].name if value is None else str(value)
-                    symbol = Symbol(Kind.OPAQUE, label, flat[at].arity)
-                    nodes[at], found[i] = table.setdefault(symbol, len(table)), 1.0
-        values[others] = found
-        lengths = np.fromiter(map(len, individuals), np.int64, len(individuals))
-        return Trees.from_arrays(list(table), nodes, values, lengths)
+        """Convert individuals to trees, for printing, evaluating or any query of an atlas.
+
+        A primitive that equals one of our operators becomes that operator. One that only resembles
+        an operator, such as a division with a guard of its own, becomes it at the nodes where the
+        two agree on every training row. Any other keeps its name, with a prime, and has no values.
+
+        Parameters
+        ----------
+        individuals : list of gp.PrimitiveTree
+            The individuals to convert.
+
+        Returns
+        -------
+        Trees
+            One tree for each individual, with its constants at full precision.
+
+        Examples
+        --------
+        >>> from deap import gp
+        >>> from sratlas.engines import DeapAdapter
+        >>> pset = gp.PrimitiveSet("main", 1)
+        >>> pset.addPrimitive(np.add, 2)
+        >>> pset.addPrimitive(np.multiply, 2)
+        >>> texts = ["add(ARG0, ARG0)", "multiply(ARG0, ARG0)", "ARG0"]
+        >>> trees = [gp.PrimitiveTree.from_string(text, pset) for text in texts]
+        >>> converted = DeapAdapter("default.atlas", pset).trees(trees)
+        >>> sratlas.evaluate(converted, [[3.0]]).ravel()
+        array([6., 9., 3.])
+        """
+        trees = self._converter.read(individuals)
+        return self._primitives.trusted(trees, self._guide.training_rows)
 
     def _records(self, method: str) -> bool:
-        """Only one method records, so that a loop which calls several counts a generation once."""
+        """Return whether this method records the run, which only the first one to ask does."""
         self._recorder = self._recorder or method
         return self._guide.run is not None and self._recorder == method
 
-    def _track(self, method: str, individuals: Sequence[Any]) -> None:
-        if self._records(method):
-            self._guide.watch(self.trees(individuals), self._primitives)
-
-    def _nodes(self, trees: Trees, tree: int) -> list[Any]:
-        def node(symbol: Symbol, value: float) -> Any:
-            if symbol.kind == Kind.VARIABLE:
-                return self._arguments[symbol.column]
-            return self._primitives.nodes[symbol.name] if symbol.arity else self._constant(value)
-
-        return [node(*pair) for pair in trees.prefix(tree)]
-
-    def _constant(self, value: float) -> Any:
-        """Make one of the set's ephemeral constants if it has any, so that mutation finds it."""
-        from deap import gp
-
-        for kind in self._pset.terminals[self._pset.ret]:
-            if isinstance(kind, type):
-                constant: Any = object.__new__(kind)
-                constant.value = value
-                return constant
-        return gp.Terminal(value, False, self._pset.ret)
-
-
-def _check(individuals: Any) -> None:
-    from deap import gp
-
-    kinds = set(map(type, individuals)) if isinstance(individuals, Collection) else {type(None)}
-    if not all(issubclass(kind, gp.PrimitiveTree) for kind in kinds):
-        raise InputError(
-            "expected a list of individuals that are each one gp.PrimitiveTree; "
-            "for individuals with ADFs, pass their main trees"
-        )
+    def _labelled(self, individuals: Sequence[Any], record: bool = False) -> Trees:
+        """Convert individuals for distances and sizes, and record their matches if asked to."""
+        trees = self._converter.read(individuals)
+        if record:
+            self._guide.watch(trees, self._primitives)
+        return self._primitives.labelled(trees)
 
 
 def _fitness(individuals: Sequence[Any], attribute: str = "fitness") -> F64:
-    """Return (individuals, objectives), larger being better."""
+    """Return the (individuals, objectives) fitnesses, weighted so that larger is better.
+
+    A `ConstrainedFitness` that violates a constraint has no values, and is given NaN.
+    """
     weighted = list(map(attrgetter(f"{attribute}.wvalues"), individuals))
     if not all(weighted):
-        raise InputError(f"individual {weighted.index(())} has no fitness; evaluate it first")
+        for position, fitness in enumerate(map(attrgetter(attribute), individuals)):
+            if fitness.wvalues:
+                continue
+            violations = getattr(fitness, "constraint_violation", None)
+            if violations is None or sum(violations) <= 0:
+                raise InputError(f"individual {position} has no fitness; evaluate it first")
+            weighted[position] = (math.nan,) * len(fitness.weights)
     return np.array(weighted, np.float64) if weighted else np.zeros((0, 1))

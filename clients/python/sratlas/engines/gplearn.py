@@ -1,4 +1,4 @@
-"""gplearn: it has no hooks, so it is stepped one generation at a time with `warm_start`."""
+"""The adapter for gplearn, which has no hooks and so is run one generation at a time."""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -9,8 +9,8 @@ import numpy as np
 
 from sratlas.engines import selection
 from sratlas.engines.guide import Guide
+from sratlas.engines.interface import FitOptions, FitResult
 from sratlas.engines.primitives import Primitive, Primitives
-from sratlas.engines.run import Plan, Run
 from sratlas_core.arrays import F64
 from sratlas_core.errors import InputError
 from sratlas_core.trees import CONSTANT, Kind, Trees, variable
@@ -18,57 +18,61 @@ from sratlas_service.results import Hits, Seeds
 
 PACKAGE, VERSIONS = "gplearn", ">=0.4.3,<0.5"
 _PARSIMONY = 0.001
+"""gplearn's default `parsimony_coefficient`."""
 
 
-def fit(estimator: Any, guide: Guide, plan: Plan, sample_weight: Any = None) -> Run:
-    weight = selection.WEIGHT if plan.diversity is None else plan.diversity
-    size = selection.seed_count(plan.seed_fraction, estimator.population_size)
+def fit(estimator: Any, guide: Guide, options: FitOptions, sample_weight: Any = None) -> FitResult:
+    """Fit the estimator by warm starts, with seeding and diversity control between them."""
+    weight = selection.WEIGHT if options.diversity is None else options.diversity
+    size = selection.seed_count(options.seed_fraction, estimator.population_size)
     if size and estimator.const_range is None:
         raise InputError("seeds have fitted constants, which const_range=None forbids")
-    own = {
+    settings = {
         name: getattr(estimator, name)
         for name in ("generations", "warm_start", "verbose", "random_state")
     }
-    if own["generations"] < 1:
-        raise InputError(f"generations must be at least 1, not {own['generations']}")
+    if settings["generations"] < 1:
+        raise InputError(f"generations must be at least 1, not {settings['generations']}")
     seeds, best, hits = None, None, list[Hits]()
-    state = plan.random_state if own["random_state"] is None else own["random_state"]
-    for generation in range(own["generations"]):
+    state = options.random_state if settings["random_state"] is None else settings["random_state"]
+    for generation in range(settings["generations"]):
         # Each start replays the draws of the generations before it, from the same state.
         vars(estimator).update(
             generations=generation + 1, warm_start=True, verbose=0, random_state=deepcopy(state)
         )
         estimator.fit(guide.X, guide.y, sample_weight)
-        vars(estimator).update(own)
+        vars(estimator).update(settings)
         if generation == 0:
-            primitives = primitives_of(estimator)
+            primitives = primitives_of(estimator, guide.X)
             if size:
-                seeds = _seed(estimator, guide, primitives, size, plan, sample_weight)
+                seeds = _seed(estimator, guide, primitives, size, options, sample_weight)
         programs, sign = estimator._programs[-1], estimator._metric.sign
         if estimator.verbose:
             for details in [None, estimator.run_details_][generation > 0 :]:
                 estimator._verbose_reporter(details)
-        if weight or plan.nearest or guide.run is not None:
-            trees = trees_of(programs, primitives)
-        if plan.nearest or guide.run is not None:
-            hits += guide.watch(trees, primitives)[: plan.nearest]
+        if weight or options.nearest or guide.run is not None:
+            trees = opaque_trees(programs, primitives)
+        if options.nearest or guide.run is not None:
+            hits += guide.watch(trees, primitives)[: options.nearest]
         leader = _leader(programs, sign)
-        # gplearn keeps no elite, and must not end with less than it was given or once had.
+        # gplearn keeps no elite, so it could otherwise end with a worse model than its best seed.
         best = _leader([leader, best], sign) if best and (size or weight) else leader
         done = sign * leader.raw_fitness_ >= sign * estimator.stopping_criteria
-        if done or generation == own["generations"] - 1:
+        if done or generation == settings["generations"] - 1:
             break
         if weight:
-            penalise(estimator, guide.y, guide.mean_distance(trees, plan.mode), weight)
+            distances = guide.mean_distance(primitives.labelled(trees), options.mode)
+            penalise(estimator, guide.y, distances, weight)
     estimator._program = best
-    return Run(trees_of([best], primitives), seeds, hits)
+    model = primitives.trusted_anywhere(opaque_trees([best], primitives), guide.X)
+    return FitResult(model, seeds, hits)
 
 
 def penalise(estimator: Any, y: F64, distances: F64, weight: float) -> None:
-    """Overwrite `fitness_`, which gplearn's tournaments read and nothing else does.
+    """Mix the mean distances into `fitness_`, which only gplearn's tournaments read.
 
-    Its default parsimony was not chosen in the units of y, so errors are set against it as shares
-    of a constant model's error.
+    The default parsimony coefficient was not chosen with the units of y in mind. Each error is
+    therefore divided by the error of predicting the mean, before the cost of length is added.
     """
     programs, metric = estimator._programs[-1], estimator._metric
     fitness, sign = np.array([program.fitness_ for program in programs], np.float64), metric.sign
@@ -84,17 +88,22 @@ def penalise(estimator: Any, y: F64, distances: F64, weight: float) -> None:
         program.fitness_ = score
 
 
-def primitives_of(estimator: Any) -> Primitives:
-    """Describe the function set of a fitted estimator."""
+def primitives_of(estimator: Any, X: F64 | None = None) -> Primitives:
+    """Identify the functions of a fitted estimator, whose training rows are X."""
     functions = list({id(function): function for function in estimator._function_set}.values())
     names = [function.name for function in functions]
     if len(set(names)) < len(names):
         raise InputError(f"two functions in function_set are named {max(names, key=names.count)!r}")
-    return Primitives([Primitive(f.name, f.arity, f, f) for f in functions], scalars=False)
+    return Primitives([Primitive(f.name, f, (float,) * f.arity) for f in functions], False, X)
 
 
 def trees_of(programs: Sequence[Any], primitives: Primitives) -> Trees:
-    """Read programs at full precision. In their lists, a Python int is a column."""
+    """Read programs, with our operators in place of the functions that equal them."""
+    return primitives.trusted(opaque_trees(programs, primitives), None)
+
+
+def opaque_trees(programs: Sequence[Any], primitives: Primitives) -> Trees:
+    """Read programs at full precision. In a program's list, a Python int is a column."""
     flat = list(chain.from_iterable(program.program for program in programs))
     codes = {name: code for code, name in enumerate(primitives.symbols, 1)}
     first = len(codes) + 1
@@ -113,29 +122,39 @@ def trees_of(programs: Sequence[Any], primitives: Primitives) -> Trees:
 
 
 def _leader(programs: Sequence[Any], sign: int) -> Any:
+    """Return the program with the best fitness before any penalty."""
     quality = sign * np.array([program.raw_fitness_ for program in programs], np.float64)
     return programs[int(np.where(np.isnan(quality), -np.inf, quality).argmax())]
 
 
 def _seed(
-    estimator: Any, guide: Guide, primitives: Primitives, size: int, plan: Plan, weights: Any
+    estimator: Any,
+    guide: Guide,
+    primitives: Primitives,
+    size: int,
+    options: FitOptions,
+    weights: Any,
 ) -> Seeds:
-    """Overwrite the start of the first generation, and redo gplearn's accounts of it."""
+    """Put seeds at the start of the first generation, and update gplearn's statistics of it."""
     X, y, programs = guide.X, guide.y, estimator._programs[-1]
     weights = np.broadcast_to(1.0 if weights is None else weights, len(y)).astype(np.float64)
     counted = Guide(guide.atlas, X[weights > 0], y[weights > 0])
+    functions = primitives.for_seeds()
+    by_symbol = {primitives.symbols[f.name]: f for f in estimator._function_set}
+    nodes = {operator: by_symbol[function] for operator, function in functions.items()}
     seeds = counted.seeds(
         size,
-        None if primitives.exact else lambda trees: primitives.outputs(trees, counted.X),
-        max_length=50 if plan.max_length is None else plan.max_length,
+        lambda offered: primitives.agreeing(offered.trees, X, functions),
+        spares=not primitives.exact,
+        max_length=50 if options.max_length is None else options.max_length,
         max_depth=estimator.init_depth[1] + 1,  # gplearn counts edges
-        operators=list(primitives.nodes),
-        effort=plan.effort,
-        random_state=plan.random_state,
+        operators=[operator.name for operator in functions],
+        effort=options.effort,
+        random_state=options.random_state,
     )
     for tree, program in enumerate(programs[: len(seeds)]):
         program.program = [
-            primitives.nodes[s.name] if s.arity else s.column if s.kind == Kind.VARIABLE else value
+            nodes[s] if s.arity else s.column if s.kind == Kind.VARIABLE else value
             for s, value in seeds.trees.prefix(tree)
         ]
         in_bag = np.ones(len(y), bool)

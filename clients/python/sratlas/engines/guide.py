@@ -1,4 +1,4 @@
-"""What every adapter asks of an atlas during one run."""
+"""The calls that every adapter makes to an atlas during one run."""
 
 import warnings
 from collections.abc import Callable
@@ -12,23 +12,29 @@ from sratlas.arguments import Columns, as_columns, names_of
 from sratlas.atlas import Atlas, locate
 from sratlas.engines.primitives import Primitives
 from sratlas_core import limits
-from sratlas_core.arrays import F64
+from sratlas_core.arrays import F64, Bools
 from sratlas_core.data import as_rows, as_target, thin
 from sratlas_core.errors import DeadlineError, InputError, UnavailableError
 from sratlas_core.trees import Trees
 from sratlas_service import calls, requests
 from sratlas_service.results import Hits, Seeds
 
-Where = Atlas | str | PathLike[str]
+type AtlasLocation = Atlas | str | PathLike[str]
+"""An open atlas, the path of one, or a server's HOST:PORT."""
 
 _AGREEMENT = 1e-4
-"""How far the engine's own R² of a seed may be from the reported one."""
+"""How far the engine's own R² of a seed may be from the reported one. Rounding to float32 stays
+well inside this unless large terms cancel."""
+_VALUES = 2**23
+"""How many outputs of seeds are compared at once, which makes 64 MB."""
 
 
 class Guide:
+    """Holds an atlas and the training data, and counts the generations of a recorded run."""
+
     def __init__(
         self,
-        atlas: Where,
+        atlas: AtlasLocation,
         X: Any,
         y: Any,
         columns: Columns = None,
@@ -37,7 +43,7 @@ class Guide:
     ) -> None:
         if not isinstance(atlas, Atlas | str | PathLike):
             raise InputError(f"atlas must be an Atlas, a path or HOST:PORT, not {atlas!r:.60}")
-        self._rows = None if X is None else as_rows(X)
+        self.training_rows = None if X is None else as_rows(X)
         self._target = None if y is None else as_target(y, len(self.X))
         self._columns = as_columns(columns, names_of(X))
         self.run, self._generation, self._started = run, generation, False
@@ -46,9 +52,9 @@ class Guide:
 
     @property
     def X(self) -> F64:
-        if self._rows is None:
+        if self.training_rows is None:
             raise InputError("this needs the training rows; give the adapter X")
-        return self._rows
+        return self.training_rows
 
     @property
     def y(self) -> F64:
@@ -56,29 +62,47 @@ class Guide:
             raise InputError("this needs the target; give the adapter y")
         return self._target
 
-    def seeds(self, size: int, engine: Callable[[Trees], F64] | None, **rules: Any) -> Seeds:
-        """Ask for seeds, and warn if there are too few.
+    def seeds(
+        self,
+        size: int,
+        accept: Callable[[Seeds], Bools],
+        *,
+        spares: bool = True,
+        cause: str = "the engine's own arithmetic changes the fit of the others",
+        **rules: Any,
+    ) -> Seeds:
+        """Return the best seeds that the engine accepts, and warn if there are too few.
 
-        `engine` gives the engine's own outputs, where they may differ from ours. Seeds on which
-        they do are left out, so spare ones are asked for.
+        `accept` says which of the seeds on offer the engine can use, and `cause` explains the
+        others in the warning. With `spares`, some are expected to be refused, so a quarter more are
+        asked for. If that is not enough, the search is repeated once for four times as many.
         """
-        for wanted in (size + size // 4 + 4, 4 * size + 16) if engine else (size,):
-            offered = min(wanted, max(size, limits.SEEDS.most))
-            seeds = self.atlas.seed_population(self.X, self.y, offered, **rules)
-            exhausted = seeds.shortfall
-            seeds = self._confirmed(seeds, engine, size) if engine else seeds
-            if exhausted or len(seeds) == size:
+        for wanted in (size + size // 4 + 4 if spares else size, 4 * size + 16):
+            count = min(wanted, max(size, limits.SEEDS.most))
+            offered = self.atlas.seed_population(self.X, self.y, count, **rules)
+            kept = np.flatnonzero(accept(offered) if offered else [])[:size]
+            if offered.shortfall or len(kept) == size:
                 break
-        if len(seeds) == size:
-            return replace(seeds, shortfall="")
-        message = (
-            f"{len(seeds):,} of {size:,} individuals are seeded: {seeds.shortfall.split(': ')[-1]}"
-        )
-        warnings.warn(message, RuntimeWarning, stacklevel=3)
-        return seeds
+        shortfall = ""
+        if len(kept) < size:
+            shortfall = cause if len(kept) < len(offered) else offered.shortfall
+            message = f"{len(kept):,} of {size:,} individuals are seeded: "
+            warnings.warn(message + shortfall.split(": ")[-1], RuntimeWarning, stacklevel=3)
+        chosen = tuple(offered.seeds[i] for i in kept)
+        return replace(offered, seeds=chosen, trees=offered.trees[kept], shortfall=shortfall)
+
+    def keep_their_fit(self, seeds: Seeds, outputs: Callable[[Trees], F64]) -> Bools:
+        """Return which seeds have their reported R² when the engine computes their outputs."""
+        step = max(1, _VALUES // len(self.y))
+        parts = (seeds.trees[start : start + step] for start in range(0, len(seeds), step))
+        r2 = np.concatenate([self._r2(outputs(part)) for part in parts])
+        return np.asarray(np.abs(r2 - [seed.r2 for seed in seeds]) <= _AGREEMENT)
 
     def mean_distance(self, trees: Trees, mode: str) -> F64:
-        """Distances need no atlas, so a server that stays away costs one wait and no more."""
+        """Return each tree's mean distance to the others.
+
+        Distances need no atlas, so they are computed in this process once the server has gone.
+        """
         if not self._server_gone:
             try:
                 return self.atlas.mean_distance(trees, mode)
@@ -99,9 +123,11 @@ class Guide:
         signed: bool = False,
         record: bool = True,
     ) -> Hits:
-        """Compare on the training rows: as trees if we know every function, else as outputs.
+        """Find the nearest stored expressions on the training rows.
 
-        In a named run, the matches are recorded as its next generation.
+        With `primitives`, the trees are opaque. They are sent as trees if every function equals an
+        operator, and otherwise as the outputs of the engine's own code. In a named run, the matches
+        are recorded as its next generation, unless `record` is false.
         """
         if self._columns is None:
             choice = self.X.shape[1] > self.atlas.inputs.shape[1]
@@ -109,38 +135,32 @@ class Guide:
             self._columns = list(ranking.columns if ranking else range(self.X.shape[1]))
         columns = requests.NearestRequest(x=self.X, columns=self._columns).columns  # checks them
         recording = record and self.run is not None
-        own = primitives if primitives and not primitives.exact else None
-        # A run's first call ranks the clusters, which takes all rows if that costs no outputs.
-        whole = recording and not self._started and not own
+        inexact = primitives if primitives and not primitives.exact else None
+        # A run's first call ranks the clusters. It gets all rows unless we must compute outputs.
+        whole = recording and not self._started and not inexact
         rows = slice(None) if whole else thin(self.X[:, columns], limits.COMPARED_ROWS)
         X, tracking = self.X[rows], dict[str, Any]()
         if recording:
             tracking = {"run": self.run, "generation": self._generation, "y": self.y[rows]}
-        hits = self.atlas.nearest(
-            own.outputs(trees, X) if own else trees, X, columns, k, signed, **tracking
-        )
+        queries: Trees | F64
+        if inexact is None:
+            queries = primitives.labelled(trees) if primitives else trees
+        else:
+            queries = inexact.outputs(trees, self.X, rows)
+        hits = self.atlas.nearest(queries, X, columns, k, signed, **tracking)
         self._generation, self._started = self._generation + recording, self._started or recording
         return hits
 
-    def watch(self, trees: Trees, primitives: Primitives | None) -> list[Hits]:
-        """Return one generation's matches, or none once the server has stayed away."""
+    def watch(self, trees: Trees, primitives: Primitives | None, record: bool = True) -> list[Hits]:
+        """Return a list of one generation's matches, which is empty once the server has gone."""
         if not self._watching_ended:
             try:
-                return [self.nearest(trees, primitives)]
+                return [self.nearest(trees, primitives, record=record)]
             except (UnavailableError, DeadlineError) as error:
                 message = f"{error}. The run goes on, but is no longer placed on the map."
                 warnings.warn(message, RuntimeWarning, stacklevel=3)
                 self._watching_ended = True
         return []
-
-    def _confirmed(self, seeds: Seeds, engine: Callable[[Trees], F64], most: int) -> Seeds:
-        step = max(1, 2**23 // len(self.y))
-        parts = (seeds.trees[start : start + step] for start in range(0, len(seeds), step))
-        r2 = np.concatenate([np.zeros(0), *(self._r2(engine(part)) for part in parts)])
-        kept = np.flatnonzero(np.abs(r2 - [seed.r2 for seed in seeds]) <= _AGREEMENT)[:most]
-        cause = seeds.shortfall or "the engine's own arithmetic changes the fit of the others"
-        chosen = tuple(seeds.seeds[i] for i in kept)
-        return replace(seeds, seeds=chosen, trees=seeds.trees[kept], shortfall=cause)
 
     def _r2(self, outputs: F64) -> F64:
         unit = np.abs(self.y).max()

@@ -1,9 +1,9 @@
-"""pyoperon: seeds enter as the population of a warm start."""
+"""The adapter for pyoperon, which takes seeds as the population of a warm start."""
 
 import math
-import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 from sratlas.engines import selection
 from sratlas.engines.guide import Guide
-from sratlas.engines.run import Plan, Run
+from sratlas.engines.interface import FitOptions, FitResult
 from sratlas_core.arrays import F64
 from sratlas_core.dialects import DIALECTS
 from sratlas_core.errors import InputError
@@ -23,8 +23,9 @@ PACKAGE, VERSIONS = "pyoperon", ">=0.6.2,<0.7"
 _MEANING = DIALECTS["operon"].meaning
 
 
-def fit(estimator: Any, guide: Guide, plan: Plan, sample_weight: Any = None) -> Run:
-    if plan.diversity:
+def fit(estimator: Any, guide: Guide, options: FitOptions, sample_weight: Any = None) -> FitResult:
+    """Fit the estimator in one run, from seeds, and find each generation's matches on the way."""
+    if options.diversity:
         raise InputError(
             "pyoperon cannot take the distance penalty: it scores each individual once, alone, "
             "while a mean distance changes with every generation; leave diversity out, or use "
@@ -32,41 +33,64 @@ def fit(estimator: Any, guide: Guide, plan: Plan, sample_weight: Any = None) -> 
         )
     if sample_weight is not None:
         raise InputError("pyoperon takes no sample_weight")
-    size = selection.seed_count(plan.seed_fraction, estimator.population_size)
-    own, hits = estimator.get_params(), list[Hits]()
-    seeds = _seed(estimator, guide, plan, size) if size else None
-    if plan.nearest or guide.run is not None:
-        for _ in _generations(estimator, guide, plan.random_state):
-            genotypes = [one.Genotype for one in estimator.individuals_[: own["population_size"]]]
-            hits += guide.watch(trees_of(genotypes, estimator), None)[: plan.nearest]
+    size = selection.seed_count(options.seed_fraction, estimator.population_size)
+    settings, hits = estimator.get_params(), list[Hits]()
+    seeds = _seed(estimator, guide, options, size) if size else None
+
+    def watch(genotypes: Sequence[Any]) -> None:
+        hits.extend(guide.watch(trees_of(genotypes, estimator), None)[: options.nearest])
+
+    if options.nearest or guide.run is not None:
+        if estimator.max_time is not None:  # the slow first query should not use up the run's time
+            guide.watch(Trees.from_prefixes([[(variable(0), 1.0)]]), None, record=False)
+        _fit_watched(estimator, guide.X, guide.y, watch)
     else:
         estimator.fit(guide.X, guide.y)
-    estimator.set_params(**own)
-    return Run(trees_of([estimator.model_], estimator), seeds, hits)
+    estimator.set_params(**settings)
+    return FitResult(trees_of([estimator.model_], estimator), seeds, hits)
 
 
-def _generations(estimator: Any, guide: Guide, random_state: int) -> Iterator[None]:
-    """Run by warm starts of one generation each, within the estimator's own limits."""
-    generations, budget, seconds = (
-        estimator.generations,
-        estimator.max_evaluations,
-        estimator.max_time,
+def _fit_watched(estimator: Any, X: F64, y: F64, watch: Callable[[Sequence[Any]], None]) -> None:
+    """Fit the estimator, and pass each generation's genotypes to `watch`.
+
+    Operon's algorithms take a callback, but the estimator's `fit` gives them none. We run a copy
+    of that method in which the name of the `pyoperon` module leads to algorithms that supply one.
+    The run is then exactly the estimator's own, and other estimators in the process are untouched.
+    """
+    import pyoperon
+    from pyoperon.sklearn import SymbolicRegressor
+
+    errors: list[Exception] = []
+
+    def with_callback(base: Any) -> type:
+        def run(algorithm: Any, random: Any, _: None, threads: int, warm_start: bool) -> None:
+            def report() -> None:
+                try:
+                    parents = algorithm.Individuals[: estimator.population_size]
+                    watch([parent.Genotype for parent in parents])
+                except Exception as error:
+                    errors.append(error)
+                    raise  # Operon ends the run, but drops the error
+
+            base.Run(algorithm, random, report, threads, warm_start)
+            if errors:
+                raise errors.pop()
+
+        return type(base.__name__, (base,), {"Run": run})
+
+    names = "GeneticProgrammingAlgorithm", "NSGA2Algorithm"
+    algorithms = {name: with_callback(getattr(pyoperon, name)) for name in names}
+    module, plain = SimpleNamespace(**vars(pyoperon) | algorithms), SymbolicRegressor.fit
+    copy = FunctionType(plain.__code__, plain.__globals__ | {"op": module})
+    kind, watched = type(estimator), type("Watched", (SymbolicRegressor,), {"fit": copy})
+    # A user's subclass comes first, so that its own `fit` reaches the copy through `super()`.
+    estimator.__class__ = (
+        watched if kind is SymbolicRegressor else type(kind.__name__, (kind, watched), {})
     )
-    deadline, random = time.monotonic() + (seconds or math.inf), np.random.default_rng(random_state)
-    for generation in range(generations + 1):
-        again = estimator.population_size * bool(generation)  # each start evaluates it anew
-        estimator.set_params(
-            generations=min(generation, 1),
-            max_evaluations=budget + again,
-            random_state=random,
-            warm_start=True,
-        )
-        stats = estimator.fit(guide.X, guide.y).stats_
-        stats["generations"] = generation
-        budget -= stats["residual_evaluations"] + stats["jacobian_evaluations"] - again
-        yield
-        if budget <= 0 or time.monotonic() > deadline:
-            return
+    try:
+        estimator.fit(X, y)
+    finally:
+        estimator.__class__ = kind
 
 
 def trees_of(genotypes: Sequence[Any], estimator: Any) -> Trees:
@@ -82,12 +106,13 @@ def trees_of(genotypes: Sequence[Any], estimator: Any) -> Trees:
     return Trees.from_prefixes([read(node) for node in tree.Nodes[::-1]] for tree in genotypes)
 
 
-def _seed(estimator: Any, guide: Guide, plan: Plan, size: int) -> Seeds:
+def _seed(estimator: Any, guide: Guide, options: FitOptions, size: int) -> Seeds:
+    """Give the estimator a first population that starts with seeds."""
     import pyoperon
     from pyoperon.sklearn import _KNOWN_SYMBOLS
 
-    # A run of no generations checks the settings, and gives a random population and an empty
-    # pool of just the sizes without which a warm start aborts the process.
+    # A run of no generations checks the settings. It also gives a random population and an empty
+    # pool of the right sizes, which matters because any other size aborts the process.
     start = clone(estimator).set_params(generations=0, optimizer_iterations=0)
     with warnings.catch_warnings(action="ignore"):
         start.fit(guide.X[:64], guide.y[:64])
@@ -122,14 +147,14 @@ def _seed(estimator: Any, guide: Guide, plan: Plan, size: int) -> Seeds:
 
     seeds = guide.seeds(
         size,
-        outputs,
+        lambda offered: guide.keep_their_fit(offered, outputs),
         max_length=min(
-            estimator.max_length, math.inf if plan.max_length is None else plan.max_length
+            estimator.max_length, math.inf if options.max_length is None else options.max_length
         ),
         max_depth=estimator.max_depth,
         operators=sorted(filter(None, types)),
-        effort=plan.effort,
-        random_state=plan.random_state,
+        effort=options.effort,
+        random_state=options.random_state,
         dialect="operon",
     )
     for individual, genotype in zip(start.individuals_, genotypes(seeds.trees), strict=False):

@@ -1,91 +1,185 @@
-"""An engine's own function set: labels for its functions, and values by its own code."""
+"""An engine's function set: which operator each function is, and how far that can be trusted.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+An adapter first reads individuals as *opaque* trees, in which every function has the engine's own
+name and no meaning. `Primitives` then computes their outputs with the engine's code, or puts our
+operators in place of the functions.
+"""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from sratlas.engines.probing import probe, quietly
-from sratlas_core.arrays import F64
-from sratlas_core.trees import Kind, Symbol, Trees
-
-_VALUES = 2**24
-"""Values of subtrees in memory at once."""
+from sratlas.engines.calling import Caller, Results, are_of_type
+from sratlas.engines.probing import Identification, identify
+from sratlas_core.arrays import F64, I64, Bools, spans
+from sratlas_core.trees import Kind, Symbol, Trees, operator
 
 
 @dataclass(frozen=True)
 class Primitive:
+    """One function of an engine's set."""
+
     name: str
-    arity: int
     function: Callable[..., Any] | None
-    node: Any
-    """What stands for it in the engine's trees."""
+    """None for a function whose code we do not have, such as an ADF."""
+    types: tuple[type, ...]
+    """The declared type of each argument: bool, int or float."""
+    returns: type = float
+
+    @property
+    def symbol(self) -> Symbol:
+        return opaque(self.name, len(self.types))
+
+
+def opaque(name: str, arity: int) -> Symbol:
+    """Label an engine's function. The prime keeps its name apart from those of our operators."""
+    return Symbol(Kind.OPAQUE, f"{name}'", arity)
 
 
 class Primitives:
-    def __init__(self, primitives: Sequence[Primitive], scalars: bool) -> None:
-        self._given = primitives, scalars
-        self.symbols: dict[str, Symbol] = {}
-        """By the engine's name."""
-        self.nodes: dict[str, Any] = {}
-        """The engine's node for each operator that it has."""
-        self.exact = True
-        """Whether the operator table gives every function's values."""
-        self._functions: dict[Symbol, Callable[..., F64]] = {}
-        for primitive in primitives:
-            symbol = Symbol(Kind.OPAQUE, f"{primitive.name}'", primitive.arity)
-            meaning = primitive.function and probe(primitive.function, primitive.arity, scalars)
-            if meaning and meaning.operator and meaning.operator not in self.nodes:
-                symbol = Symbol(Kind.OPERATOR, meaning.operator, primitive.arity)
-                self.nodes[meaning.operator] = primitive.node
-            if meaning:
-                self._functions[symbol] = meaning.function
-            self.exact &= bool(meaning and meaning.exact and symbol.kind == Kind.OPERATOR)
-            self.symbols[primitive.name] = symbol
+    """The functions of an engine, each identified by probing.
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Primitives, self._given
+    With `scalars`, the engine calls them on Python numbers. X holds the training rows, if any.
+    """
 
-    def outputs(self, trees: Trees, X: F64) -> F64:
-        """Return the (trees, rows) outputs of the engine's functions; NaN where one raises."""
-        outputs = np.full((len(trees), len(X)), np.nan)
-        readable = np.flatnonzero(trees.lengths)
-        batches = trees.offsets[readable] * len(X) // _VALUES
-        for batch in np.split(readable, np.flatnonzero(np.diff(batches)) + 1):
-            if len(batch):
-                with quietly():
-                    outputs[batch] = self._outputs(trees[batch], X)
-        return outputs
+    def __init__(self, primitives: Sequence[Primitive], scalars: bool, X: F64 | None) -> None:
+        self._found = {
+            p.symbol: identify(Caller(p.function, p.types), scalars, X)
+            for p in primitives
+            if p.function and p.types
+        }
+        self.symbols = {p.name: p.symbol for p in primitives}
+        """The opaque symbol of each function, by the engine's name for it."""
+        self.operators: dict[Symbol, Symbol] = {}
+        """The operator that each identified function equals or resembles."""
+        self._exact = _exact(primitives, self._found)
+        self._count = len(primitives)
+        # Exact functions on floats choose first, so that `and_` does not take `mul` from them.
+        for p in sorted(primitives, key=lambda p: (p.symbol not in self._exact, bool in p.types)):
+            found = self._found.get(p.symbol)
+            candidates = [operator(name) for name in found.operators] if found else []
+            if set(p.types) == {bool}:
+                candidates.sort(key=lambda symbol: not symbol.name.startswith("logical"))
+            free = [symbol for symbol in candidates if symbol not in self.operators.values()]
+            if choices := free or candidates * (p.symbol in self._exact):
+                self.operators[p.symbol] = choices[0]
 
-    def _outputs(self, trees: Trees, X: F64) -> F64:
-        """Evaluate each distinct subtree once, with one call for all of a symbol and a length."""
-        from sratlas_core.hashing import subtree_hashes
-        from sratlas_core.measures import subtree_lengths
+    @property
+    def exact(self) -> bool:
+        """Whether every function equals an operator, so that we can evaluate the trees."""
+        return len(self._exact) == self._count
 
-        lengths = subtree_lengths(trees).astype(np.int64)
-        hashes = subtree_hashes(trees, "hybrid")
-        # Sorted by length and then symbol, children come first and each call fills one run.
-        distinct, slots = np.unique(hashes, return_inverse=True)
-        roots = np.empty(len(distinct), np.int64)
-        roots[slots] = np.arange(len(slots))
-        keys = lengths[roots] * len(trees.symbols) + trees.nodes[roots]
-        order = np.argsort(keys)
-        roots, slots = roots[order], np.argsort(order)[slots]
-        values = np.empty((len(roots), len(X)))
-        for start, stop in pairwise([0, *np.flatnonzero(np.diff(keys[order])) + 1, len(roots)]):
-            symbol, run = trees.symbols[trees.nodes[roots[start]]], values[start:stop]
-            if symbol.kind == Kind.CONSTANT:
-                run[:] = trees.values[roots[start:stop], None]
-            elif symbol.kind == Kind.VARIABLE and symbol.column < X.shape[1]:
-                run[:] = X[:, symbol.column]
-            elif symbol in self._functions:
-                arguments, child = [], roots[start:stop] + 1
-                for _ in range(symbol.arity):
-                    arguments.append(values.take(slots[child], axis=0).ravel())
-                    child = child + lengths[child]
-                run.ravel()[:] = self._functions[symbol](*arguments)
-            else:
-                run[:] = np.nan
-        return values[slots[trees.offsets[:-1]]]
+    def for_seeds(self, usable: Collection[Symbol] | None = None) -> dict[Symbol, Symbol]:
+        """Map each operator that seeds may use to the function that stands for it."""
+        pairs = reversed(self.operators.items())  # so that the exact function of two is kept
+        return {ours: theirs for theirs, ours in pairs if usable is None or theirs in usable}
+
+    def labelled(self, trees: Trees) -> Trees:
+        """Name each function as the operator that it equals or resembles.
+
+        This is right for distances and sizes, which never evaluate a tree.
+        """
+        return trees.relabel(lambda symbol: self.operators.get(symbol, symbol))
+
+    def trusted(self, trees: Trees, X: F64 | None) -> Trees:
+        """Put operators in opaque trees wherever they give the engine's values on X.
+
+        A function that only resembles its operator stays opaque at each node where the two differ
+        on a row, and at every node if there are no rows to check.
+        """
+        doubted = self.operators.keys() - self._exact
+        if X is None:
+            return self._labelled_except(trees, _nodes_of(trees, doubted))
+        return self._labelled_except(trees, self._differing(trees, X, doubted))
+
+    def trusted_anywhere(self, trees: Trees, X: F64) -> Trees:
+        """Put in only those operators that no probe and no row of X tells from their functions.
+
+        This is right for a model, which will be evaluated on rows that we have not seen.
+        """
+        differing = self._differing(trees, X, set(self._exact))
+        return self._labelled_except(
+            trees, differing | _nodes_of(trees, self.operators.keys() - self._exact)
+        )
+
+    def agreeing(self, trees: Trees, X: F64, functions: dict[Symbol, Symbol]) -> Bools:
+        """Return which seeds keep their values on X with `functions` in place of the operators."""
+        theirs = trees.relabel(lambda symbol: functions.get(symbol, symbol))
+        differing = self._differing(theirs, X, self.operators.keys())
+        return np.asarray(~np.logical_or.reduceat(differing, trees.offsets[:-1]))
+
+    def outputs(self, trees: Trees, X: F64, rows: I64 | slice = slice(None)) -> F64:
+        """Compute the outputs of opaque trees on some rows of X, with the engine's functions."""
+        from sratlas.engines.subtrees import outputs_of
+
+        if all(found.elementwise for found in self._found.values()):
+            return outputs_of(trees, X[rows], self._apply)
+        # A function such as `x - x.mean()` must see all the rows that its engine shows it.
+        return outputs_of(trees, X, self._apply, rows)
+
+    def _apply(self, symbol: Symbol, arguments: list[F64], subtrees: I64) -> Results:
+        found, size = self._found.get(symbol), len(arguments[0])
+        if found is None:
+            return Results(np.full(size, math.nan), np.ones(size, bool))
+        if found.elementwise:
+            return found.call(*arguments)
+        parts = (np.split(argument, len(subtrees)) for argument in arguments)
+        values, failed = zip(*map(found.call, *parts, strict=True), strict=True)
+        return Results(np.concatenate(values), np.concatenate(failed))
+
+    def _differing(self, trees: Trees, X: F64, checked: Collection[Symbol]) -> Bools:
+        """Return the nodes at which one of the checked functions differs from its operator on X."""
+        differing = np.zeros(len(trees.nodes), bool)
+        if holding := trees.find(lambda symbol: symbol in checked):
+            from sratlas.engines.subtrees import batches
+
+            for batch in batches(trees, np.array(list(holding)), len(X)):
+                nodes = spans(trees.offsets[batch], trees.lengths[batch])
+                differing[nodes] = self._differing_in_batch(trees[batch], X, checked)
+        return differing
+
+    def _differing_in_batch(self, trees: Trees, X: F64, checked: Collection[Symbol]) -> Bools:
+        from sratlas.engines.subtrees import Subtrees, operator_values
+
+        subtrees = Subtrees(trees)
+        differing = np.zeros(len(subtrees), bool)
+
+        def apply(symbol: Symbol, arguments: list[F64], numbers: I64) -> Results:
+            if symbol not in checked:
+                return self._apply(symbol, arguments, numbers)
+            # Ours comes first, because a user's function may write into its arguments.
+            expected = operator_values(self.operators[symbol], arguments)
+            results = self._apply(symbol, arguments, numbers)
+            differing[numbers] = ~results.agree(expected).reshape(len(numbers), -1).all(axis=1)
+            if differing[numbers].any():
+                self._exact.discard(symbol)  # the rows have shown what the probes missed
+            return results
+
+        subtrees.outputs(X, apply)
+        return differing[subtrees.numbers]
+
+    def _labelled_except(self, trees: Trees, kept: Bools) -> Trees:
+        """Label the trees, but leave the nodes in `kept` opaque."""
+        labelled = self.labelled(trees)
+        if not kept.any():
+            return labelled
+        nodes = np.where(kept, trees.nodes + len(trees.symbols), trees.nodes)
+        return replace(labelled, symbols=labelled.symbols + trees.symbols, nodes=nodes)
+
+
+def _nodes_of(trees: Trees, symbols: Collection[Symbol]) -> Bools:
+    return np.array([symbol in symbols for symbol in trees.symbols], bool)[trees.nodes]
+
+
+def _exact(primitives: Sequence[Primitive], found: dict[Symbol, Identification]) -> set[Symbol]:
+    """Return the functions that equal an operator on every argument that they can be given.
+
+    An argument declared as bool or int is probed only with such values. That proves nothing if
+    another function breaks its declaration, as a true division of integers does.
+    """
+    probed = [p for p in primitives if p.symbol in found]
+    broken = {p.returns for p in probed if not are_of_type(found[p.symbol].values, p.returns).all()}
+    return {p.symbol for p in probed if found[p.symbol].exact and broken.isdisjoint(p.types)}

@@ -11,21 +11,23 @@ from sratlas_core.errors import InputError
 
 WEIGHT = 0.5
 DEAP_MODE, GPLEARN_MODE = "hybrid", "structural"
-"""The defaults, chosen from `benchmarks.diversity`."""
+"""The default weight and modes of distance, which did best in `benchmarks.diversity`."""
 SEED_FRACTION = 0.05
 EFFORT = 0.25
-"""The defaults, chosen from `benchmarks.seeded_runs`."""
+"""The default share of seeds and effort spent on them, chosen with `benchmarks.seeded_runs`."""
+_LARGEST = np.finfo(np.float64).max
 
 
-def share(name: str, value: Any) -> float:
+def as_fraction(name: str, value: Any) -> float:
+    """Return an option that must lie between 0 and 1."""
     if not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise InputError(f"{name} must be a number from 0 to 1, not {value!r}")
     return float(value)
 
 
 def seed_count(fraction: float, population: int) -> int:
-    """Any fraction above 0 gives at least one seed."""
-    return math.ceil(round(share("the seed fraction", fraction) * population, 6))
+    """Return how many individuals to seed. Any fraction above 0 gives at least one."""
+    return math.ceil(round(as_fraction("the seed fraction", fraction) * population, 6))
 
 
 def ranked_quality(fitness: F64) -> F64:
@@ -48,7 +50,7 @@ def ranked_quality(fitness: F64) -> F64:
 def penalised(quality: F64, distance: F64, weight: float) -> F64:
     """Return (1 - weight)*quality + weight*distance. Distance never rescues a quality of -inf."""
     usable = quality > -np.inf
-    scores = (1 - weight) * np.where(usable, quality, 0) + weight * np.nan_to_num(distance)
+    scores = (1 - weight) * np.nan_to_num(quality) + weight * np.nan_to_num(distance)
     return np.where(usable, scores, -np.inf)
 
 
@@ -56,10 +58,14 @@ def nsga2(objectives: F64) -> tuple[I64, F64]:
     """Order (n, objectives) points, larger being better, by front and then by crowding distance.
 
     Return the order and each point's crowding distance. Repeats of a point come after all distinct
-    ones, or clones of the best would fill the first front. Points that are not finite come last.
+    ones, because clones of the best would otherwise fill the first front. Points with a NaN or an
+    infinitely bad objective come last.
     """
     from moocore import pareto_rank
 
+    # An infinitely good value counts as just above the best finite one, so that gaps stay finite.
+    best = np.max(objectives, axis=0, where=np.isfinite(objectives), initial=-_LARGEST)
+    objectives = np.minimum(objectives, np.nextafter(best, _LARGEST))
     finite = np.flatnonzero(np.isfinite(objectives).all(axis=1))
     fronts, crowding = np.full(len(objectives), 2 * len(objectives)), np.zeros(len(objectives))
     if len(finite):

@@ -1,4 +1,4 @@
-"""What `AtlasRegressor` asks of an engine's module, and what it gets back."""
+"""What `AtlasRegressor` passes to an engine's module, and what it gets back."""
 
 from dataclasses import dataclass
 
@@ -7,10 +7,12 @@ from sratlas_service.results import Hits, Seeds
 
 
 @dataclass(frozen=True)
-class Plan:
+class FitOptions:
+    """The options of `AtlasRegressor`, after they have been checked."""
+
     seed_fraction: float
     diversity: float | None
-    """None leaves the weight to the engine's module."""
+    """The weight of distance in selection. With None, the engine's module chooses it."""
     mode: str
     nearest: bool
     max_length: int | None
@@ -19,7 +21,9 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Run:
+class FitResult:
+    """The best model of a fit, its seeds, and the matches of each generation."""
+
     model: Trees
     seeds: Seeds | None
     hits: list[Hits]
