@@ -3,9 +3,9 @@
 import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -61,18 +61,16 @@ class Caller:
 
     def on_numbers(self, *arguments: F64) -> Results:
         """Call the function once for each position in the arrays, with Python numbers."""
-        function, failed = self.function, np.zeros(len(arguments[0]), bool)
-
-        def guarded(position: int, numbers: tuple[Any, ...]) -> float:
-            try:
-                return float(function(*numbers))
-            except Exception:
-                failed[position] = True
-                return math.nan
-
-        lists = zip(*map(_typed_list, arguments, self.types, strict=True), strict=True)
-        values = map(guarded, range(len(failed)), lists, strict=True)
-        return Results(np.fromiter(values, np.float64, len(failed)), failed)
+        lists = map(_typed_list, arguments, self.types, strict=True)
+        calls = map(float, map(self.function, *lists, strict=True))
+        values, failed = list[float](), np.zeros(len(arguments[0]), bool)
+        while len(values) < len(failed):
+            with suppress(Exception):
+                values.extend(calls)  # after an error, this goes on from the next position
+            if len(values) < len(failed):
+                failed[len(values)] = True
+                values.append(math.nan)
+        return Results(np.array(values, np.float64), failed)
 
 
 def are_of_type(values: F64, kind: type) -> Bools:
@@ -90,8 +88,10 @@ def _typed_array(values: F64, kind: type) -> Array:
 
 def _typed_list(values: F64, kind: type) -> list[Any]:
     """DEAP does not enforce its types, so a value that is not of the declared one stays a float."""
-    if kind is float:
-        return list(values.tolist())
-    numbers, fitting = values.astype(object), are_of_type(values, kind)
-    numbers[fitting] = values[fitting].astype(kind)
-    return list(numbers.tolist())
+    fitting = are_of_type(values, kind)
+    if fitting.all():
+        numbers: Array = values.astype(kind, copy=False)
+    else:
+        numbers = values.astype(object)
+        numbers[fitting] = values[fitting].astype(kind)
+    return cast(list[Any], numbers.tolist())
