@@ -154,6 +154,16 @@ def test_a_resemblance_is_trusted_where_the_rows_bear_it_out(embedded):
     )
 
 
+def test_a_guarded_logarithm_keeps_its_values_on_negative_rows(embedded):
+    def guarded_log(a):
+        return math.log(abs(a)) if abs(a) > 1e-9 else 0.0
+
+    pset = untyped(guarded_log)
+    population = [gp.PrimitiveTree.from_string("guarded_log(add(ARG0, 0.5))", pset)]
+    trees = DeapAdapter(embedded, pset, X, Y).trees(population)
+    assert check_trees(trees, compiled_outputs(population, pset)).all()
+
+
 @pytest.mark.parametrize("integers", [False, True])
 def test_typed_trees_agree_with_deap(embedded, integers):
     pset = typed(integers)

@@ -67,6 +67,8 @@ def identify(caller: Caller, scalars: bool, X: F64 | None = None) -> Identificat
         for row in OPERATORS.values()
         if row.arity == arity and _resembles(usual, _on_ordinary(row, tuple(caller.types)))
     ]
+    # A guarded log(|a|) resembles log too, but logabs also has its values at negative numbers.
+    similar.sort(key=lambda row: -usual.agree(_on_ordinary(row, tuple(caller.types))).sum())
     equal = [row for row in similar if results.agree(_values(row, arguments)).all()]
     exact = elementwise and bool(equal)
     names = (row.name for row in (equal or similar) if exact or row.name != _IDENTITY)
