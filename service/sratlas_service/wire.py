@@ -54,7 +54,7 @@ _ITEMS = 2**14
 """The items of a repeated field are converted this many at a time, which bounds the memory."""
 _ITEM_BYTES, _MESSAGE_BYTES = 80, 600
 """The memory that a decoded text or number takes beside its characters, and that a message does."""
-_NODE_BYTES = 8
+_NODE_BYTES = 6
 """A node may arrive as one byte, and is then widened and checked."""
 _Part = tuple[tuple[str, ...], str, Any, int]
 """The path to a message, one of its fields, a value or a run of them, and about how many bytes."""

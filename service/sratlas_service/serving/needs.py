@@ -21,8 +21,8 @@ _MATCH = 56
 """A match's id, text, correlation, cluster and coordinates, and finding the distinct texts."""
 _TEXT = 600
 """Writing the text of one stored expression."""
-_TREE = 400
-"""A tree's offsets, lengths and results, or the message that says why it is unusable."""
+_TREE, _PARSED_TREE = 120, 300
+"""A tree's offsets, lengths and results, and the message that says why a text is unreadable."""
 _PARSED_NODE = 40
 """A node made from text, which is copied when the parsed parts are joined."""
 _PARSED_CHARACTER, _PARSED_AT_ONCE = 100, 2**18
@@ -32,7 +32,7 @@ _PRINTED_NODE = 200
 _NODE = {
     requests.NearestRequest: 12,
     requests.DistanceMatrixRequest: 64,
-    requests.MeanDistanceRequest: 24,
+    requests.MeanDistanceRequest: 22,
     requests.FrequentSubtreesRequest: 80,
     requests.DuplicatesRequest: 16,
 }
@@ -92,7 +92,7 @@ def _population(population: Population, request: Any) -> int:
         nodes, lengths = _nodes_in(population.texts), list(map(len, population.texts))
         longest = max(lengths, default=0)
         at_once = min(sum(lengths), THREADS * (_PARSED_AT_ONCE + longest))
-        total = _PARSED_NODE * nodes + _PARSED_CHARACTER * at_once
+        total = _PARSED_NODE * nodes + _PARSED_CHARACTER * at_once + _PARSED_TREE * len(lengths)
     if isinstance(request, requests.FrequentSubtreesRequest):
         # Subtrees overlap: a node lies in as many as its depth, taken as the root of the length.
         overlapping = nodes * math.isqrt(longest)

@@ -75,7 +75,8 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_an_estimate_covers_what_the_call_takes_and_is_not_far_above(served, case):
+def test_an_estimate_covers_what_the_call_takes_and_is_not_far_above(served, case, monkeypatch):
+    monkeypatch.setattr("sratlas_core.threads.THREADS", 1)  # so that the peak is always the same
     call, make = CASES[case]
     request_type, response_type = wire.message_types(call.name)
     pieces, estimate = list(wire.encode(make(call.request), request_type)), []
