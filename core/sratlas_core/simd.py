@@ -16,7 +16,7 @@ from numba.extending import intrinsic, models, register_model
 WIDE = 16 if "+avx512f" in get_host_cpu_features() else 8
 """The lanes of one register."""
 
-_INT = ir.IntType(32)
+_INT, _LONG = ir.IntType(32), ir.IntType(64)
 
 
 class _Vector(types.Type):  # type: ignore[misc]
@@ -49,9 +49,9 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(data, [arguments[1]])
 
 
-def _spread(builder: Any, value: Any, vector: _Vector) -> Any:
-    first = builder.insert_element(_floats(vector)(ir.Undefined), value, _INT(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT, vector.lanes)(None))
+def _spread(builder: Any, value: Any, kind: Any) -> Any:
+    first = builder.insert_element(kind(ir.Undefined), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, kind.count)(None))
 
 
 def _load(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
@@ -68,7 +68,7 @@ def _load_one(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
     vector = _Vector(lanes.literal_value)
 
     def emit(context: Any, builder: Any, *call: Any) -> Any:
-        return _spread(builder, builder.load(_address(context, builder, *call)), vector)
+        return _spread(builder, builder.load(_address(context, builder, *call)), _floats(vector))
 
     return vector(array, types.intp, lanes), emit
 
@@ -83,7 +83,9 @@ def _store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
 
 def _splat(typing: Any, value: Any, lanes: Any) -> Any:
     vector = _Vector(lanes.literal_value)
-    return vector(types.float32, lanes), lambda _, b, __, values: _spread(b, values[0], vector)
+    return vector(types.float32, lanes), lambda _, b, __, values: _spread(
+        b, values[0], _floats(vector)
+    )
 
 
 def _fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
@@ -114,10 +116,38 @@ def _at_least(typing: Any, a: Any, b: Any) -> Any:
     return types.int64(a, b), emit
 
 
-def _lowest_bit(typing: Any, bits: Any) -> Any:
-    return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(
-        values[0], cgutils.true_bit
-    )
+def _where_greater(typing: Any, a: Any, b: Any, chosen: Any, otherwise: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *values[:2]), *values[2:])
+
+    return a(a, b, chosen, otherwise), emit
+
+
+_SET_BITS = bytes(
+    place
+    for byte in range(256)
+    for place in sorted(range(8), key=lambda place: not byte >> place & 1)
+)
+"""For each byte, the places of its set bits, followed by the other places."""
+
+
+def _append_bits(typing: Any, items: Any, count: Any, bits: Any, first: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        count, bits, first = values[1:]
+        data = context.make_array(signature.args[0])(context, builder, values[0]).data
+        narrow, wide = ir.VectorType(ir.IntType(8), 8), ir.VectorType(_LONG, 8)
+        table = context.insert_const_bytes(builder.module, _SET_BITS, "set_bits")
+        table = builder.bitcast(table, narrow.as_pointer())
+        for shift in (0, 8):
+            byte = builder.and_(builder.lshr(bits, _LONG(shift)), _LONG(255))
+            places = builder.zext(builder.load(builder.gep(table, [byte]), align=1), wide)
+            start = _spread(builder, builder.add(first, _LONG(shift)), wide)
+            end = builder.bitcast(builder.gep(data, [count]), wide.as_pointer())
+            builder.store(builder.add(start, places), end, align=8)
+            count = builder.add(count, builder.ctpop(byte))
+        return count
+
+    return types.int64(items, types.int64, types.int64, types.int64), emit
 
 
 load = intrinsic(prefer_literal=True)(_load)
@@ -133,4 +163,8 @@ absolute = intrinsic(_absolute)
 total = intrinsic(_total)
 at_least = intrinsic(_at_least)
 """`at_least(a, b)`: an integer with one bit set for each lane in which a >= b."""
-lowest_bit = intrinsic(_lowest_bit)
+where_greater = intrinsic(_where_greater)
+"""`where_greater(a, b, c, d)`: c in the lanes in which a > b, and d in the others."""
+append_bits = intrinsic(_append_bits)
+"""`append_bits(items, count, bits, first)`: append `first + i` for each set bit i of the low 16 to
+`items[:count]`, and return the new count. It takes no branch, and needs room for 16 more int64."""

@@ -1,34 +1,38 @@
-"""Searching the cells of `sratlas_search.nearest.cells` for the largest correlations.
+"""Searching `Cells` for the largest correlations.
 
-The bound takes a query and a row to be parallel across the cell's subspace, which they seldom
-are. An effort under 1 takes their cosine there to be no larger than the effort.
+A cell is searched for all queries at once, a level at a time: the groups that may hold a match are
+listed, then their blocks, then those blocks' rows. Going down for one query at a time would do the
+same tests, but the processor would guess most of their outcomes wrong, which costs more than they.
 """
-
-from typing import Any
 
 import numpy as np
 
 from sratlas_core.arrays import F32, I32, I64, Float
 from sratlas_core.jit import inner_kernel, kernel
 from sratlas_core.phenotype import LANES
-from sratlas_core.simd import (
-    absolute,
-    add,
-    at_least,
-    fma,
-    load,
-    load_one,
-    lowest_bit,
-    splat,
-    total,
-)
+from sratlas_core.simd import add, append_bits, fma, load, splat, store, total, where_greater
 from sratlas_core.threads import THREADS, parallel
+from sratlas_search.nearest.bounds import (
+    ACROSS,
+    PROBE,
+    THRESHOLD,
+    cell_bound,
+    estimates,
+    length_across,
+    open_boxes,
+    open_rows,
+)
 from sratlas_search.nearest.boxes import FAN
 from sratlas_search.nearest.cells import RANK, Cells
 from sratlas_search.nearest.matching import NONE, SLACK, STRIDE, no_matches, offer, project
 
 _BATCH = 512
-_ONE = np.float32(1.0)
+"""The most queries at a time, so that they and a cell's rows stay in the processor's cache."""
+_GROUPS = 32
+"""Open groups that are followed down at a time, which bounds the lists below them."""
+_SHIFT = 40
+_PLACE = 2**_SHIFT - 1
+"""An item in a list has its query in the high bits, and its group, block or row in the low ones."""
 
 
 def search(cells: Cells, queries: F32, k: int, signed: bool, effort: float) -> tuple[I32, F32]:
@@ -39,16 +43,15 @@ def search(cells: Cells, queries: F32, k: int, signed: bool, effort: float) -> t
     ids, correlations = no_matches(len(queries), k)
 
     def work(start: int, stop: int) -> None:
-        along = np.empty(
-            (len(cells.bases), RANK + 1, -(-(stop - start) // STRIDE) * STRIDE), np.float32
-        )
+        width = -(-(stop - start) // STRIDE) * STRIDE
+        along = np.empty((len(cells.bases), RANK + 1, width), np.float32)
         project(queries[start:stop], cells.bases, along)
         bounds = cells.offsets, cells.farthest, cells.group_boxes, cells.block_boxes
         index = *bounds, cells.sketches, cells.units, cells.ids
         found = ids[start:stop], correlations[start:stop]
         _search(queries[start:stop], along, *index, signed, np.float32(effort), *found)
 
-    each = -(-len(queries) // (2 * THREADS * STRIDE)) * STRIDE
+    each = -(-len(queries) // (THREADS * STRIDE)) * STRIDE
     parallel(work, len(queries), min(_BATCH, max(32, each)))
     return ids, correlations
 
@@ -61,116 +64,127 @@ def _search(
 ) -> None:  # fmt: skip
     """Search each query's closest cell, for a good match early; then the rest, cell by cell."""
     count, k = ids.shape
-    width, dimensions = along.shape[2], units.shape[1]
-    scores, worsts = np.full((count, k), NONE), np.full(count, NONE)
-    home, held = np.zeros(count, np.int32), np.zeros(count, np.float32)
+    scores, thresholds = np.full((count, k), NONE), np.full(count, NONE)
+    homes, held = np.zeros(count, np.int32), np.zeros(count, np.float32)
+    most_groups = 0
     for cell in range(len(along)):
+        most_groups = max(most_groups, (blocks[cell + 1] - blocks[cell]) // FAN + 1)
         for query in range(count):
             closer = along[cell, RANK, query] > held[query]
-            home[query] = cell if closer else home[query]
+            homes[query] = cell if closer else homes[query]
             held[query] = along[cell, RANK, query] if closer else held[query]
-    wanted = np.empty(count, np.bool_)
+    probes, lanes = np.empty((count, PROBE), np.float32), np.empty((2, FAN), np.float32)
+    across, wanted = np.empty(count, np.float32), np.empty(count, np.int32)
+    asking, groups = np.empty(count + 1, np.int64), np.empty(count * most_groups + FAN, np.int64)
+    listed = np.empty((_GROUPS + 1) * FAN, np.int64), np.empty((_GROUPS + 1) * FAN**2, np.int64)
+    masks = np.empty(max(count, _GROUPS * FAN), np.int64)
+
     for turn in range(2):
-        next_set = next_group = 0
+        next_run = next_group = 0
         for cell in range(len(along)):
-            groups = -(-(blocks[cell + 1] - blocks[cell]) // FAN)
-            first_set, first_group = next_set, next_group
-            next_set, next_group = first_set + -(-groups // FAN), first_group + groups
+            size = -(-(blocks[cell + 1] - blocks[cell]) // FAN)
+            first_run, first_group = next_run, next_group
+            next_run, next_group = first_run + -(-size // FAN), first_group + size
             for query in range(count):
-                wanted[query] = home[query] == cell
+                wanted[query] = homes[query] == cell
             for query in range(count if turn else 0):
-                near = _reach(along[cell, RANK, query], farthest[cell], effort) >= worsts[query]
-                wanted[query] = near & ~wanted[query]
+                squares = along[cell, RANK, query]
+                across[query] = effort * length_across(squares)
+                near = cell_bound(squares, across[query], farthest[cell]) >= thresholds[query]
+                wanted[query] = near & (wanted[query] == 0)
+            askers = opened = 0
             for query in range(count):
-                if not wanted[query]:
-                    continue
-                q = _coordinates(along, cell * (RANK + 1) * width + query, width)
-                across, bar = (
-                    splat(effort * _across(along[cell, RANK, query]), FAN),
-                    worsts[query] - SLACK,
-                )
-                for run in range(next_set - first_set):
-                    open_groups = _open_boxes(q, across, group_boxes, first_set + run, signed, bar)
-                    while open_groups:
-                        group = run * FAN + lowest_bit(open_groups)
-                        open_groups &= open_groups - 1
-                        open_blocks = _open_boxes(
-                            q, across, block_boxes, first_group + group, signed, bar
-                        )
-                        while open_blocks:
-                            block = blocks[cell] + group * FAN + lowest_bit(open_blocks)
-                            open_blocks &= open_blocks - 1
-                            open_rows = _open_rows(q, across, sketches, block, signed, bar)
-                            while open_rows:
-                                row = block * FAN + lowest_bit(open_rows)
-                                open_rows &= open_rows - 1
-                                r = _dot(
-                                    queries, query * dimensions, units, row * dimensions, dimensions
-                                )
-                                if (r if signed else abs(r)) >= bar and row_ids[row] >= 0:
-                                    offer(scores, ids, correlations, query, row_ids[row], r, signed)
-                                    worsts[query] = scores[query, k - 1]
-                                    bar = worsts[query] - SLACK
+                asking[askers] = query
+                askers += wanted[query]
+            for query in asking[:askers]:
+                for i in range(RANK):
+                    probes[query, i] = along[cell, i, query]
+                if turn == 0:
+                    across[query] = effort * length_across(along[cell, RANK, query])
+                    span = blocks[cell], blocks[cell + 1]
+                    arrays = queries, probes, sketches, units, row_ids, lanes
+                    thresholds[query] = _first_threshold(*arrays, query, *span, k, signed)
+                probes[query, ACROSS], probes[query, THRESHOLD] = across[query], thresholds[query]
+            for run in range(next_run - first_run):
+                for at in range(askers):
+                    masks[at] = open_boxes(probes, asking[at], group_boxes, first_run + run, signed)
+                for at in range(askers):
+                    opened = append_bits(
+                        groups, opened, masks[at], (asking[at] << _SHIFT) + run * FAN
+                    )
+
+            for start in range(0, opened, _GROUPS):
+                some = groups[start : min(start + _GROUPS, opened)]
+                tables = probes, block_boxes, sketches, masks, *listed
+                rows = _candidates(some, *tables, first_group, blocks[cell], signed)
+                for item in listed[1][:rows]:
+                    query, row = item >> _SHIFT, item & _PLACE
+                    r = _dot(queries, query, units, row)
+                    if (r if signed else abs(r)) >= thresholds[query] and row_ids[row] >= 0:
+                        offer(scores, ids, correlations, query, row_ids[row], r, signed)
+                        thresholds[query] = max(thresholds[query], scores[query, k - 1] - SLACK)
+                        probes[query, THRESHOLD] = thresholds[query]
 
 
 @inner_kernel
-def _coordinates(along: F32, at: int, step: int) -> Any:
-    return (
-        load_one(along, at, FAN), load_one(along, at + step, FAN),
-        load_one(along, at + 2 * step, FAN), load_one(along, at + 3 * step, FAN),
-        load_one(along, at + 4 * step, FAN), load_one(along, at + 5 * step, FAN),
-        load_one(along, at + 6 * step, FAN), load_one(along, at + 7 * step, FAN),
-    )  # fmt: skip
+def _candidates(
+    groups: I64, probes: F32, block_boxes: F32, sketches: F32, masks: I64, blocks: I64, rows: I64,
+    first_group: int, first_block: int, signed: bool,
+) -> int:  # fmt: skip
+    """List the rows in some of a cell's open groups that may be of interest, and count them."""
+    opened = found = 0
+    for at in range(len(groups)):
+        query, group = groups[at] >> _SHIFT, groups[at] & _PLACE
+        masks[at] = open_boxes(probes, query, block_boxes, first_group + group, signed)
+    for at in range(len(groups)):
+        opened = append_bits(blocks, opened, masks[at], _first_part(groups[at]) + first_block)
+    for at in range(opened):
+        masks[at] = open_rows(probes, blocks[at] >> _SHIFT, sketches, blocks[at] & _PLACE, signed)
+    for at in range(opened):
+        found = append_bits(rows, found, masks[at], _first_part(blocks[at]))
+    return found
 
 
 @inner_kernel
-def _products(q: Any, table: F32, at: int, magnitudes: bool) -> Any:
-    """Return the dot products of `q`, or of its magnitudes, with FAN rows held as columns."""
-    even = odd = splat(0.0, FAN)
-    for i in range(0, RANK, 2):
-        a, b = (absolute(q[i]), absolute(q[i + 1])) if magnitudes else (q[i], q[i + 1])
-        even = fma(a, load(table, at + i * FAN, FAN), even)
-        odd = fma(b, load(table, at + (i + 1) * FAN, FAN), odd)
-    return add(even, odd)
+def _first_part(item: int) -> int:
+    """Return the item for a group's first block, or for a block's first row."""
+    return item + (item & _PLACE) * (FAN - 1)
 
 
 @inner_kernel
-def _open_boxes(q: Any, across: Any, boxes: F32, run: int, signed: bool, bar: Float) -> Any:
-    at = run * (2 * RANK + 1) * FAN
-    centres, widths = _products(q, boxes, at, False), _products(q, boxes, at + RANK * FAN, True)
-    inside = add(centres if signed else absolute(centres), widths)
-    return at_least(fma(across, load(boxes, at + 2 * RANK * FAN, FAN), inside), splat(bar, FAN))
+def _first_threshold(
+    queries: F32, probes: F32, sketches: F32, units: F32, row_ids: I32, lanes: F32, query: int,
+    start: int, stop: int, k: int, signed: bool,
+) -> Float:  # fmt: skip
+    """Return a correlation that k rows are known to reach, from the likeliest in some blocks."""
+    if k > FAN:
+        return NONE
+    best, chosen = splat(NONE, FAN), splat(0.0, FAN)
+    for block in range(start, stop):
+        estimate = estimates(probes, query, sketches, block, signed)
+        chosen = where_greater(estimate, best, splat(block - start, FAN), chosen)
+        best = where_greater(estimate, best, estimate, best)
+    store(lanes, 0, best)
+    store(lanes, FAN, chosen)
+    least = np.float32(1.0)
+    for _ in range(k):
+        lane = 0
+        for other in range(1, FAN):
+            lane = other if lanes[0, other] > lanes[0, lane] else lane
+        row, lanes[0, lane] = (start + int(lanes[1, lane])) * FAN + lane, -np.inf
+        r = _dot(queries, query, units, row)
+        least = min(least, NONE if row_ids[row] < 0 else r if signed else abs(r))
+    return least - SLACK
 
 
 @inner_kernel
-def _open_rows(q: Any, across: Any, sketches: F32, block: int, signed: bool, bar: Float) -> Any:
-    at = block * (RANK + 1) * FAN
-    inside = _products(q, sketches, at, False)
-    inside = inside if signed else absolute(inside)
-    return at_least(fma(across, load(sketches, at + RANK * FAN, FAN), inside), splat(bar, FAN))
-
-
-@inner_kernel
-def _across(squares: Float) -> Float:
-    return np.sqrt(max(_ONE + SLACK - squares, SLACK))
-
-
-@inner_kernel
-def _reach(squares: Float, farthest: Float, effort: Float) -> Float:
-    """Bound a query's correlation with all rows no farther than this from the subspace."""
-    across = effort * _across(squares)
-    row_across = min(farthest, across / np.sqrt(squares + across * across))
-    row_squares = max(_ONE + SLACK - row_across * row_across, np.float32(0.0))
-    return np.sqrt(squares * row_squares) + across * row_across + SLACK
-
-
-@inner_kernel
-def _dot(a: F32, i: int, b: F32, j: int, length: int) -> Float:
-    s0 = s1 = splat(0.0, FAN)
-    whole, rest = length - length % (2 * FAN), splat(0.0, LANES)
+def _dot(queries: F32, query: int, units: F32, row: int) -> Float:
+    length = units.shape[1]
+    i, j, whole = query * length, row * length, length - length % (2 * FAN)
+    s0, s1, rest = splat(0.0, FAN), splat(0.0, FAN), splat(0.0, LANES)
     for d in range(0, whole, 2 * FAN):
-        s0 = fma(load(a, i + d, FAN), load(b, j + d, FAN), s0)
-        s1 = fma(load(a, i + d + FAN, FAN), load(b, j + d + FAN, FAN), s1)
+        s0 = fma(load(queries, i + d, FAN), load(units, j + d, FAN), s0)
+        s1 = fma(load(queries, i + d + FAN, FAN), load(units, j + d + FAN, FAN), s1)
     for d in range(whole, length, LANES):
-        rest = fma(load(a, i + d, LANES), load(b, j + d, LANES), rest)
+        rest = fma(load(queries, i + d, LANES), load(units, j + d, LANES), rest)
     return total(add(s0, s1)) + total(rest)
