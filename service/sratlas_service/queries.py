@@ -38,7 +38,8 @@ class Queries:
         self.store = store = open_store(path)
         index = store.index
         self._views = Views(index)
-        files = RunFiles(runs_folder(path, runs), store.manifest.build_id, runs is not None)
+        folder = runs_folder(path, runs)
+        self._runs = files = RunFiles(folder, store.manifest.build_id, runs is not None)
         self._queries: dict[Call[Any, Any], Callable[[Any], Any]] = TREE_QUERIES | {
             calls.INFO: lambda _: _info(store),
             calls.NEAREST: partial(_nearest, index, self._views, files),
@@ -57,6 +58,10 @@ class Queries:
     def stamped(self, result: Any) -> Any:
         """Return a result that names the build it came from."""
         return replace(result, build_id=self.store.manifest.build_id)
+
+    def has_run(self, run: str) -> bool:
+        """Return whether a run of this name has been started on this build."""
+        return self._runs.about(run) is not None
 
     def trim_views(self, most: int) -> None:
         """Forget the least recently used views until they fit in `most` bytes, or one is left."""

@@ -30,7 +30,7 @@ class Budget:
     workers: int
     """How many worker processes it pays for."""
     views: int
-    """For the views that are kept, and as much again at most for `new_view`."""
+    """For the views that are kept."""
     new_view: int
     """For the one view that is being made."""
     arriving: int
@@ -50,7 +50,7 @@ class Budget:
         # A long call keeps about two cores busy. Workers get a quarter of the budget at most.
         workers = max(1, min(max(2, THREADS // 2), total // 4 // _PROCESS))
         spare = total - (1 + workers) * _PROCESS
-        views, new_view = min(_VIEWS, spare // 5), min(new_view, spare // 5)
+        views, new_view = min(_VIEWS, spare // 5), min(new_view, 2 * spare // 5)
         calls = spare - views - new_view
         return Budget(total, workers, views, new_view, calls // 10, calls // 10, 8 * calls // 10)
 

@@ -49,14 +49,20 @@ _LOOKED_AT = 100
 """An expression that a climber has seen, in its set and on its heap."""
 
 
-def need(index: Index, request: Any, new_view: int) -> int:
-    """Estimate a call's peak memory. `new_view` bytes are set aside already for making a view."""
+def need(index: Index, request: Any, new_view: int, starts_run: bool = False) -> int:
+    """Estimate a call's peak memory.
+
+    `new_view` bytes are set aside already for making a view. `starts_run` says that the call
+    records a run's first generation, for which the clusters are ranked.
+    """
     total = _ANY_CALL
     if population := getattr(request, "population", None):
         total += _population(population, request)
     match request:
         case requests.NearestRequest():
             total += _nearest(index, request, new_view)
+            if starts_run and request.x is not None:
+                total += _scoring(index, len(request.x), index.inputs.shape[1])
         case requests.RankClustersRequest():
             listed = min(request.top, len(index.expressions.members)) * request.members
             total += _scoring(index, *request.x.shape) + _matches(index, listed)
@@ -73,7 +79,8 @@ def view_need(index: Index, rows: int) -> int:
     """Estimate the peak memory of making a view on so many rows."""
     expressions = len(index.space)
     phenotypes = min(4 * expressions * (rows + 16), _INDEXED)
-    return 2 * phenotypes + _products(index, rows) + 100 * expressions
+    finding_twins = 64 * expressions + _EXPRESSION * min(expressions, _EXPRESSIONS_AT_ONCE)
+    return max(finding_twins, 2 * phenotypes + 16 * expressions) + _products(index, rows)
 
 
 def _nodes_in(texts: Sequence[str]) -> int:
@@ -117,8 +124,6 @@ def _nearest(index: Index, request: requests.NearestRequest, new_view: int) -> i
         total += max(0, view_need(index, rows) - new_view)
     if request.run:
         total += 10_000_000  # a DuckDB connection
-    if request.y is not None:  # a run's first call ranks the clusters
-        total += _scoring(index, length, variables)
     return int(total)
 
 

@@ -28,7 +28,8 @@ class Served:
     ) -> Any:
         """Wait for the memory that a call needs, and answer it here or in a worker."""
         function = long_call(request)
-        work = need(self.queries.store.index, request, budget.new_view)
+        starts_run = call is NEAREST and bool(request.run) and not self.queries.has_run(request.run)
+        work = need(self.queries.store.index, request, budget.new_view, starts_run)
         ticket.admit(work, long=function is not None)
         if function:
             return self.queries.stamped(workers.run(self.shared, function, request))

@@ -19,7 +19,7 @@ from sratlas_service.seeding.sample import prepare
 from sratlas_service.serving import memory
 from sratlas_service.serving.admission import Admission
 from sratlas_service.serving.memory import GB, Budget
-from sratlas_service.serving.needs import need
+from sratlas_service.serving.needs import need, view_need
 from sratlas_service.serving.served import Served
 from sratlas_service.serving.server import Server
 from tests import oracles
@@ -92,6 +92,16 @@ def test_an_estimate_covers_what_the_call_takes_and_is_not_far_above(served, cas
     estimate.clear()
     peak = peak_of(answer)
     assert peak <= sum(estimate) <= 10 * peak
+
+
+def test_the_default_budget_has_room_for_a_view_of_millions_of_expressions(served, monkeypatch):
+    index = served.queries.store.index
+    monkeypatch.setattr(memory, "THREADS", 2)
+    monkeypatch.setattr(type(index.space), "__len__", lambda _: 6_100_000)  # seven references
+    budget = Budget.of(4 * GB, view_need(index, len(X)))
+    request = calls.NEAREST.request(trees(1000), x=X, run="r", y=Y)
+    assert need(index, request, budget.new_view) < budget.small / 2
+    assert need(index, request, budget.new_view, starts_run=True) < budget.large
 
 
 def test_seeding_picks_the_best_columns_of_a_wide_table_without_copying_it():
