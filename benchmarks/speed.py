@@ -15,9 +15,9 @@ from benchmarks.populations import X, Y, gp_outputs, random_trees
 from benchmarks.timing import milliseconds, serving
 from sratlas_core.arrays import batches
 from sratlas_core.hashing import subtree_hashes
-from sratlas_indexer.expressions.phenotypes import Source
 from sratlas_indexer.storage.store import open_store
-from sratlas_service.nearest.views import Views
+from sratlas_search.expressions.phenotypes import Source
+from sratlas_search.nearest.views import Views
 
 Row = tuple[str, float, str, float]
 ROWS = {"200 rows in [0, 10]": X, "200 rows in [1, 3]": 1 + X / 5}

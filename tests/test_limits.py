@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import sratlas
+from sratlas_proto import calls, wire
 from sratlas_proto.v1 import atlas_pb2 as pb
-from sratlas_service import calls, wire
 
 REFUSALS = """
 import itertools, resource, sys

@@ -9,7 +9,6 @@ import numpy as np
 
 from sratlas_core.arrays import F32, I32, Ragged
 from sratlas_core.errors import InputError, SratlasError
-from sratlas_indexer.expressions.phenotypes import Source, distinct, twins_of
 from sratlas_indexer.geometry.graph import neighbour_graph
 from sratlas_indexer.geometry.placing import lay_out
 from sratlas_indexer.geometry.regions import Landmarks, find_centres, nearest_centres
@@ -21,8 +20,9 @@ from sratlas_indexer.pipeline.shards import Keys, Shards
 from sratlas_indexer.pipeline.tables import rows_of
 from sratlas_indexer.pipeline.work import working
 from sratlas_indexer.storage.database import write_database
-from sratlas_indexer.storage.index import FOLDER
+from sratlas_indexer.storage.layout import FOLDER
 from sratlas_indexer.storage.manifest import DATABASE, Manifest, build_id, digest, files_in
+from sratlas_search.expressions.phenotypes import Source, distinct, twins_of
 
 
 def build(

@@ -1,1 +1,1 @@
-"""The gRPC interface: `v1/atlas.proto` and the stubs generated from it by `make proto`."""
+"""The contract: the proto, the requests and results, the table of calls, and their codec."""

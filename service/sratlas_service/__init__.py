@@ -1,1 +1,1 @@
-"""The queries over an open atlas, one module each, and the gRPC server."""
+"""An open atlas that answers calls, its recorded runs, and the gRPC server."""

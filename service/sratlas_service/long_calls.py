@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from sratlas_indexer.storage.index import Index
-from sratlas_service.climbing import climb
-from sratlas_service.requests import ClimbRequest, SeedPopulationRequest
-from sratlas_service.results import Seeds
+from sratlas_proto.requests import ClimbRequest, SeedPopulationRequest
+from sratlas_proto.results import Seeds
+from sratlas_search.climbing import climb
+from sratlas_search.index import Index
 
 __all__ = ["LongCall", "climb", "long_call", "seed_population", "warm"]
 
@@ -35,7 +35,7 @@ def long_call(request: Any) -> LongCall | None:
 
 def seed_population(index: Index, request: SeedPopulationRequest) -> Seeds:
     """Make a seeded population. Its many modules are loaded only by a process that seeds."""
-    from sratlas_service.seeding import population
+    from sratlas_search.seeding import population
 
     return population.seed_population(index.library, request)
 

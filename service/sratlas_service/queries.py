@@ -8,16 +8,17 @@ from typing import Any, cast
 
 import numpy as np
 
-from sratlas_indexer.storage.index import Index
 from sratlas_indexer.storage.store import Store, open_store
-from sratlas_service import calls, long_calls, requests
-from sratlas_service.calls import Call
-from sratlas_service.nearest.hits import nearest
-from sratlas_service.nearest.views import Views
-from sratlas_service.population.distance import DistanceMatrix
-from sratlas_service.population.table import TREE_QUERIES
-from sratlas_service.ranking import rank_clusters
-from sratlas_service.results import Deletion, Hits, Info
+from sratlas_proto import calls, requests
+from sratlas_proto.calls import Call
+from sratlas_proto.results import Deletion, Hits, Info
+from sratlas_search.distances.distance import DistanceMatrix
+from sratlas_search.distances.table import TREE_QUERIES
+from sratlas_search.index import Index
+from sratlas_search.nearest.hits import nearest
+from sratlas_search.nearest.views import Views
+from sratlas_search.ranking import rank_clusters
+from sratlas_service import long_calls
 from sratlas_service.runs.files import RunFiles, runs_folder
 from sratlas_service.runs.summary import list_runs, summarise
 from sratlas_service.runs.tracking import record

@@ -4,9 +4,14 @@ import pytest
 import sratlas
 from sratlas_core.hashing import canonical_hashes
 from sratlas_indexer.expressions.continuity import continuous
-from sratlas_indexer.expressions.grammar import count_multisets, count_terms, enumerate_terms
-from sratlas_indexer.expressions.space import Space
-from sratlas_indexer.settings import FUNCTIONS, Settings
+from sratlas_indexer.settings import FUNCTIONS
+from sratlas_search.expressions.grammar import (
+    Grammar,
+    count_multisets,
+    count_terms,
+    enumerate_terms,
+)
+from sratlas_search.expressions.space import Space
 from tests import oracles
 
 COUNTS = {
@@ -24,23 +29,23 @@ def space_of(settings):
 @pytest.mark.parametrize("variables", COUNTS)
 def test_counts_are_the_generating_functions(variables):
     for refs, count in enumerate(COUNTS[variables], 1):
-        assert sum(count_multisets(count_terms(Settings(variables, refs)))) == count
+        assert sum(count_multisets(count_terms(Grammar(variables, refs)))) == count
 
 
 @pytest.mark.parametrize("variables", TERMS)
 def test_term_counts(variables):
     for refs, count in enumerate(TERMS[variables], 1):
-        assert len(enumerate_terms(Settings(variables, refs))) == count
+        assert len(enumerate_terms(Grammar(variables, refs))) == count
 
 
 def test_terms_texts_are_those_of_their_trees():
-    terms = enumerate_terms(Settings(2, 3, powers=(2, -0.5)))
+    terms = enumerate_terms(Grammar(2, 3, powers=(2, -0.5)))
     assert terms.texts() == sratlas.to_text(terms.trees(np.arange(len(terms))))
 
 
 @pytest.mark.parametrize(("variables", "refs"), [(1, 6), (2, 4), (3, 3)])
 def test_every_expression_has_its_own_hash(variables, refs):
-    space = space_of(Settings(variables, refs))
+    space = space_of(Grammar(variables, refs))
     assert len(np.unique(space.hashes(space.sums(np.arange(len(space)))))) == len(space)
     assert len(space) == COUNTS[variables][refs - 1]
 
@@ -48,10 +53,10 @@ def test_every_expression_has_its_own_hash(variables, refs):
 @pytest.mark.parametrize(
     "settings",
     [
-        Settings(1, 4),
-        Settings(2, 3),
-        Settings(1, 3, functions=FUNCTIONS, powers=(3, -0.5)),
-        Settings(2, 5, functions=()),
+        Grammar(1, 4),
+        Grammar(2, 3),
+        Grammar(1, 3, functions=FUNCTIONS, powers=(3, -0.5)),
+        Grammar(2, 5, functions=()),
     ],
 )
 def test_the_expressions_are_those_of_a_naive_derivation(settings):
@@ -67,7 +72,7 @@ def test_the_expressions_are_those_of_a_naive_derivation(settings):
 
 @pytest.mark.parametrize("box", [(-5, 5), (0, 4), (0.3, 2.5)])
 def test_terms_are_kept_just_if_a_fine_grid_shows_no_break(box):
-    terms = enumerate_terms(Settings(1, 2, functions=FUNCTIONS, powers=(2, -1)))
+    terms = enumerate_terms(Grammar(1, 2, functions=FUNCTIONS, powers=(2, -1)))
     X = np.linspace(*box, 4001)[:, None]
 
     def smooth(text):

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import sratlas
-from sratlas_service.nearest import views
+from sratlas_search.nearest import views
 from tests import oracles
 
 KEIJZER = "x0**3*exp(-x0)*cos(x0)*sin(x0)*(sin(x0)**2*cos(x0) - 1)"

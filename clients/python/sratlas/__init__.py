@@ -16,7 +16,7 @@ from sratlas_core.errors import (
 from sratlas_core.parse import parse
 from sratlas_core.printer import to_text
 from sratlas_core.trees import Trees
-from sratlas_service.results import (
+from sratlas_proto.results import (
     Climbs,
     Duplicates,
     Hits,

@@ -12,7 +12,7 @@ from sratlas_core.errors import InputError, unknown
 from sratlas_core.lexer import column_numbers
 from sratlas_core.parse import parse
 from sratlas_core.trees import Trees
-from sratlas_service.requests import Population
+from sratlas_proto.requests import Population
 
 Individuals = Trees | str | Iterable[str | Trees]
 Columns = int | str | Sequence[int | str] | None

@@ -23,9 +23,9 @@ from sratlas_core.arrays import F32, F64
 from sratlas_core.errors import InputError, SratlasError
 from sratlas_core.parse import parse
 from sratlas_core.printer import to_text
-from sratlas_service import calls, requests
-from sratlas_service.calls import Call
-from sratlas_service.results import (
+from sratlas_proto import calls, requests
+from sratlas_proto.calls import Call
+from sratlas_proto.results import (
     Climbs,
     Duplicates,
     Hits,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sratlas_core.threads import only_while
-from sratlas_service.calls import Call
+from sratlas_proto.calls import Call
 from sratlas_service.queries import Queries
 
 

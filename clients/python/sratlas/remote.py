@@ -18,9 +18,9 @@ from sratlas_core.errors import (
     SratlasError,
     UnavailableError,
 )
-from sratlas_service import wire
-from sratlas_service.calls import Call
-from sratlas_service.serving.access import TOKEN_VARIABLE, header, host_and_port, is_loopback
+from sratlas_proto import wire
+from sratlas_proto.addresses import TOKEN_VARIABLE, header, host_and_port, is_loopback
+from sratlas_proto.calls import Call
 
 _OPTIONS: list[tuple[str, Any]] = [
     ("grpc.enable_http_proxy", 0),  # or http_proxy would capture even loopback

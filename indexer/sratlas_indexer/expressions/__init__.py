@@ -1,1 +1,1 @@
-"""Which expressions an atlas holds, and their values."""
+"""Which expressions an atlas takes in, and the inputs on which they are sampled."""

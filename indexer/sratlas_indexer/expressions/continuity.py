@@ -9,7 +9,7 @@ from sratlas_core.intervals import FUNCTIONS, INV, LOG, SIN, SQRT, image
 from sratlas_core.jit import kernel
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Kind, Trees
-from sratlas_indexer.expressions.terms import Terms
+from sratlas_search.expressions.terms import Terms
 
 _NAMES = (*FUNCTIONS, "cos", "add", "mul", "div", "pow")
 _COS, _ADD, _MUL, _DIV, _POW, _CONSTANT, _VARIABLE = range(len(FUNCTIONS), len(_NAMES) + 2)

@@ -10,7 +10,7 @@ from sratlas_core.hashing import canonical_hashes
 from sratlas_core.operators import OPERATORS
 from sratlas_core.rewrite import rewrite
 from sratlas_core.trees import Trees
-from sratlas_indexer.expressions.space import Space
+from sratlas_search.expressions.space import Space
 
 
 def mappable(trees: Trees, variables: int) -> Trees:

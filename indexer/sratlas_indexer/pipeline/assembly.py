@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from sratlas_core.arrays import F64, I32, Array, Ragged
-from sratlas_indexer.expressions.library import Library
 from sratlas_indexer.geometry.hierarchy import link
 from sratlas_indexer.geometry.regions import Region
 from sratlas_indexer.pipeline.plan import Plan
 from sratlas_indexer.pipeline.work import Work
 from sratlas_indexer.storage import npy
-from sratlas_indexer.storage.index import Expressions
+from sratlas_search.expressions.library import Library
+from sratlas_search.index import Expressions
 
 
 @dataclass(frozen=True)

@@ -18,14 +18,19 @@ from sratlas_core.hashing import canonical_hashes
 from sratlas_core.threads import THREADS
 from sratlas_core.trees import Trees
 from sratlas_indexer.expressions.continuity import continuous
-from sratlas_indexer.expressions.grammar import count_multisets, count_terms, enumerate_terms
 from sratlas_indexer.expressions.inputs import box_of, design
 from sratlas_indexer.expressions.own import among, first_of_each
-from sratlas_indexer.expressions.space import Space
 from sratlas_indexer.pipeline.publish import nearest_folder
 from sratlas_indexer.pipeline.work import work_folder
 from sratlas_indexer.settings import Settings
 from sratlas_indexer.storage.manifest import files_in
+from sratlas_search.expressions.grammar import (
+    Grammar,
+    count_multisets,
+    count_terms,
+    enumerate_terms,
+)
+from sratlas_search.expressions.space import Space
 
 _SMALLER = "lower --max-refs, --variables or --points, or choose fewer functions"
 
@@ -104,7 +109,8 @@ def make_plan(
     if rows is not None:
         settings, rows = _on_rows(settings, rows)
     own = Trees.concatenate([]) if own is None else first_of_each(own)
-    counts = count_terms(settings)
+    grammar = Grammar(settings.variables, settings.max_refs, settings.functions, settings.powers)
+    counts = count_terms(grammar)
     if settings.drop_undefined:
         if (needed := 400 * sum(counts)) > _installed_memory():
             raise LimitError(
@@ -112,7 +118,7 @@ def make_plan(
             )
     else:
         Cost.of(settings, sum(counts), sum(count_multisets(counts))).check(path)
-    terms = enumerate_terms(settings)
+    terms = enumerate_terms(grammar)
     if settings.drop_undefined:
         terms = terms.take(np.flatnonzero(continuous(terms, box_of(settings))))
         counts = np.bincount(terms.refs, minlength=len(counts)).tolist()

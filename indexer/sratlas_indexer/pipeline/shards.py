@@ -6,10 +6,10 @@ from typing import cast
 import numpy as np
 
 from sratlas_core.arrays import I32, I64, U64, Array, Ragged
-from sratlas_indexer.expressions.phenotypes import Source
 from sratlas_indexer.geometry.regions import Landmarks, index_region, nearest_centres
 from sratlas_indexer.pipeline.work import Work
 from sratlas_indexer.settings import Settings
+from sratlas_search.expressions.phenotypes import Source
 
 
 @dataclass(frozen=True)

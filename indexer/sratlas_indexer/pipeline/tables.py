@@ -10,13 +10,14 @@ from sratlas_core import phenotype
 from sratlas_core.arrays import Array, Ragged, batches, spans
 from sratlas_core.hashing import canonical_hashes
 from sratlas_core.printer import to_text
-from sratlas_indexer.expressions.phenotypes import Source
-from sratlas_indexer.expressions.terms import Terms
 from sratlas_indexer.geometry.regions import Region
 from sratlas_indexer.pipeline.assembly import Parts
 from sratlas_indexer.pipeline.plan import Plan
-from sratlas_indexer.storage.index import FOLDER, Index
+from sratlas_indexer.storage.layout import FOLDER
 from sratlas_indexer.storage.manifest import FORMAT_VERSION
+from sratlas_search.expressions.phenotypes import Source
+from sratlas_search.expressions.terms import Terms
+from sratlas_search.index import Index
 
 Columns = list[Array]
 Batches = Iterator[tuple[str, Columns]]

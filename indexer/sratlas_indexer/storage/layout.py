@@ -7,12 +7,13 @@ stored, and needs a default.
 """
 
 from sratlas_core.arrays import Ragged
-from sratlas_indexer.expressions.library import Library
-from sratlas_indexer.expressions.space import Space
-from sratlas_indexer.expressions.terms import Terms
-from sratlas_indexer.geometry.hierarchy import Hierarchy
-from sratlas_indexer.storage.index import Expressions, Index
+from sratlas_search.expressions.library import Library
+from sratlas_search.expressions.space import Space
+from sratlas_search.expressions.terms import Terms
+from sratlas_search.index import Expressions, Hierarchy, Index
 from sratlas_search.nearest.cells import Cells
+
+FOLDER = "index"
 
 
 def _parts(unchanged: str, **renamed: str) -> dict[str, str]:

@@ -7,8 +7,9 @@ from pathlib import Path
 from sratlas_core.errors import StoreError
 from sratlas_indexer.storage import npy
 from sratlas_indexer.storage.changes import check_files
-from sratlas_indexer.storage.index import FOLDER, Index
+from sratlas_indexer.storage.layout import FOLDER
 from sratlas_indexer.storage.manifest import Manifest, read_manifest
+from sratlas_search.index import Index
 
 
 @dataclass(frozen=True)

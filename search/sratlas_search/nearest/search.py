@@ -5,6 +5,8 @@ listed, then their blocks, then those blocks' rows. Going down for one query at 
 same tests, but the processor would guess most of their outcomes wrong, which costs more than they.
 """
 
+from typing import Any
+
 import numpy as np
 
 from sratlas_core.arrays import F32, I32, I64, Float
@@ -146,7 +148,7 @@ def _candidates(
 
 
 @inner_kernel
-def _first_part(item: int) -> int:
+def _first_part(item: np.int64) -> Any:
     """Return the item for a group's first block, or for a block's first row."""
     return item + (item & _PLACE) * (FAN - 1)
 

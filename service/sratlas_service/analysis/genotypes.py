@@ -6,13 +6,13 @@ import numpy as np
 
 from sratlas_core.arrays import F32, F64, I32, I64
 from sratlas_core.errors import InputError
-from sratlas_indexer.expressions.phenotypes import Source
 from sratlas_indexer.geometry.clusters import cluster
 from sratlas_indexer.geometry.embedding import embed
 from sratlas_indexer.geometry.graph import NEIGHBOURS, Graph
-from sratlas_indexer.storage.index import Index
+from sratlas_search.distances.distance import DistanceMatrix
+from sratlas_search.expressions.phenotypes import Source
+from sratlas_search.index import Index
 from sratlas_service.analysis.quality import ClusterQuality, cluster_quality
-from sratlas_service.population.distance import DistanceMatrix
 
 _FEWEST, _MOST = 30, 5000
 

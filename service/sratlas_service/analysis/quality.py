@@ -6,7 +6,7 @@ import numpy as np
 
 from sratlas_core.arrays import F32, F64, I32, batches
 from sratlas_indexer.geometry.graph import NEIGHBOURS
-from sratlas_indexer.storage.index import Index
+from sratlas_search.index import Index
 
 _SAMPLE = 2000
 _AREA = 150

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sratlas_service.results import RunList, RunSummary
+from sratlas_proto.results import RunList, RunSummary
 from sratlas_service.runs.files import RunFiles
 
 _COUNTS = """SELECT generation, coalesce(cluster_id, -1) AS cluster, count(*) AS individuals

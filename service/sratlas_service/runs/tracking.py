@@ -9,13 +9,13 @@ from sratlas_core import limits
 from sratlas_core.arrays import F64, I64, Array
 from sratlas_core.data import thin
 from sratlas_core.errors import InputError
-from sratlas_indexer.storage.index import Index
-from sratlas_service.nearest.views import Views
-from sratlas_service.ranking import rank_clusters
-from sratlas_service.requests import MOST, NearestRequest, RankClustersRequest
-from sratlas_service.results import Hits
+from sratlas_proto.requests import MOST, NearestRequest, RankClustersRequest
+from sratlas_proto.results import Hits
+from sratlas_search.index import Index
+from sratlas_search.nearest.reach import reachable_clusters
+from sratlas_search.nearest.views import Views
+from sratlas_search.ranking import rank_clusters
 from sratlas_service.runs.files import About, RunFiles
-from sratlas_service.runs.reach import reachable_clusters
 
 
 def record(

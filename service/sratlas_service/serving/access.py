@@ -1,8 +1,6 @@
-"""Addresses, tokens and certificates. Anything beyond loopback takes TLS and a token."""
+"""Tokens and certificates. Anything beyond loopback takes TLS and a token."""
 
 import hmac
-import ipaddress
-import re
 import ssl
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -11,33 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sratlas_core.errors import AccessError, InputError
-
-TOKEN_VARIABLE = "SRATLAS_TOKEN"
-_SHORTEST = 16
-
-
-def host_and_port(address: str) -> tuple[str, int]:
-    host, _, port = address.strip().rpartition(":")
-    if not (host and port.isascii() and port.isdecimal() and int(port) < 2**16):
-        raise InputError(f"an address must be HOST:PORT, such as 127.0.0.1:50051, not {address!r}")
-    return host, int(port)
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
-
-
-def header(token: str) -> tuple[str, str]:
-    """Return the metadata that carries a token."""
-    if not (isinstance(token, str) and re.fullmatch(f"[ -~]{{{_SHORTEST},}}", token)):
-        raise InputError(
-            f"a token must be a text of at least {_SHORTEST} ASCII characters; "
-            "make one with: openssl rand -hex 32"
-        )
-    return "authorization", f"Bearer {token}"
+from sratlas_proto.addresses import TOKEN_VARIABLE, header, host_and_port, is_loopback
 
 
 @dataclass(frozen=True)

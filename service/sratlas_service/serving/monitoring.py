@@ -14,7 +14,7 @@ from prometheus_client import (
 )
 
 from sratlas_core.errors import InputError, UnavailableError
-from sratlas_service.serving.access import host_and_port, is_loopback
+from sratlas_proto.addresses import host_and_port, is_loopback
 from sratlas_service.serving.failure import Failure
 
 log = logging.getLogger("sratlas.server")

@@ -11,9 +11,9 @@ from typing import Any
 
 from sratlas_core import limits
 from sratlas_core.threads import THREADS
-from sratlas_indexer.storage.index import Index
-from sratlas_service import requests
-from sratlas_service.requests import Population
+from sratlas_proto import requests
+from sratlas_proto.requests import Population
+from sratlas_search.index import Index
 
 _ANY_CALL = 4_000_000
 """A few pieces of the reply, in Python and in gRPC's buffers."""

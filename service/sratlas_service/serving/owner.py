@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 import psutil
 
-from sratlas_service.serving.access import host_and_port
+from sratlas_proto.addresses import host_and_port
 
 type _End = tuple[IPv4Address | IPv6Address, int]
 """One end of a TCP connection: an address and a port."""

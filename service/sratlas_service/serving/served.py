@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sratlas_core import limits
-from sratlas_service.calls import NEAREST, Call
+from sratlas_proto.calls import NEAREST, Call
 from sratlas_service.long_calls import long_call
 from sratlas_service.queries import Queries
 from sratlas_service.serving.admission import Ticket

@@ -12,8 +12,10 @@ from grpc_reflection.v1alpha import reflection
 from sratlas_core import limits
 from sratlas_core.errors import UnavailableError
 from sratlas_core.parse import parse
-from sratlas_service import calls, long_calls, requests, wire
-from sratlas_service.serving.access import Access, host_and_port
+from sratlas_proto import calls, requests, wire
+from sratlas_proto.addresses import host_and_port
+from sratlas_service import long_calls
+from sratlas_service.serving.access import Access
 from sratlas_service.serving.admission import Admission
 from sratlas_service.serving.memory import Budget, default_budget, gigabytes
 from sratlas_service.serving.monitoring import log

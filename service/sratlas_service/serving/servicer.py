@@ -16,8 +16,8 @@ from sratlas_core.errors import (
     UnavailableError,
 )
 from sratlas_core.threads import only_while
-from sratlas_service import wire
-from sratlas_service.calls import CALLS, Call, touches_runs
+from sratlas_proto import wire
+from sratlas_proto.calls import CALLS, Call, touches_runs
 from sratlas_service.serving.access import Access
 from sratlas_service.serving.admission import Admission, Ticket
 from sratlas_service.serving.monitoring import Monitor

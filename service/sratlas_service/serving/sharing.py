@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 
 from sratlas_core.errors import StoreError
-from sratlas_indexer.storage.index import Index
 from sratlas_indexer.storage.manifest import read_manifest
 from sratlas_indexer.storage.store import Store
+from sratlas_search.index import Index
 
 _COPIED = 2**16
 """An array of fewer bytes is copied, which saves a descriptor."""

@@ -13,7 +13,7 @@ from typing import Any
 
 from sratlas_core.errors import SratlasError
 from sratlas_core.threads import only_while
-from sratlas_indexer.storage.index import Index
+from sratlas_search.index import Index
 from sratlas_service.serving.failure import Failure
 from sratlas_service.serving.link import NUMBER, Link
 from sratlas_service.serving.memory import give_back

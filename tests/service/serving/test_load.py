@@ -16,8 +16,8 @@ import pytest
 
 import sratlas
 from benchmarks import load
+from sratlas_proto import requests, wire
 from sratlas_proto.v1 import atlas_pb2 as pb
-from sratlas_service import requests, wire
 from sratlas_service.serving.server import Server
 from tests import processes
 from tests.service.serving.support import channel_to, eventually, health, unfinished

@@ -13,9 +13,10 @@ import pytest
 import sratlas
 from sratlas.cli.serve import serve
 from sratlas_core.threads import only_while
-from sratlas_service import calls, long_calls, wire
-from sratlas_service.requests import Population
-from sratlas_service.seeding.sample import prepare
+from sratlas_proto import calls, wire
+from sratlas_proto.requests import Population
+from sratlas_search.seeding.sample import prepare
+from sratlas_service import long_calls
 from sratlas_service.serving import memory
 from sratlas_service.serving.admission import Admission
 from sratlas_service.serving.memory import GB, Budget

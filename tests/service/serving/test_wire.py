@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sratlas
+from sratlas_proto import calls, requests, wire
 from sratlas_proto.v1 import atlas_pb2 as pb
-from sratlas_service import calls, requests, wire
 from sratlas_service.queries import Queries
 
 X = np.linspace(1, 2, 6)

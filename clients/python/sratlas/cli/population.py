@@ -11,9 +11,9 @@ from sratlas.cli import options
 from sratlas.cli.lines import Lines
 from sratlas.cli.output import Expression, emit
 from sratlas.cli.text import FILE
-from sratlas_service import calls
-from sratlas_service.calls import Call
-from sratlas_service.requests import Population
+from sratlas_proto import calls
+from sratlas_proto.calls import Call
+from sratlas_proto.requests import Population
 
 
 class _Lines(Lines):
@@ -28,7 +28,7 @@ class _Lines(Lines):
         self.population = Population(None, self.texts, dialect, variables)
 
     def ask[Result](self, call: Call[Any, Result], *settings: Any) -> Result:
-        from sratlas_service.population.table import TREE_QUERIES
+        from sratlas_search.distances.table import TREE_QUERIES
 
         result = TREE_QUERIES[call](call.request(self.population, *settings))
         self.report(result.errors, self.population.dialect)

@@ -53,7 +53,8 @@ def serve(
     An address beyond loopback takes TLS and a token. Without a token, recorded runs are private to
     the user who starts the server.
     """
-    from sratlas_service.serving.access import TOKEN_VARIABLE, Access
+    from sratlas_proto.addresses import TOKEN_VARIABLE
+    from sratlas_service.serving.access import Access
     from sratlas_service.serving.monitoring import log
     from sratlas_service.serving.server import Server
 

@@ -16,7 +16,7 @@ from sratlas.expressions import measure
 from sratlas_core.arrays import F64
 from sratlas_core.errors import InputError, unknown
 from sratlas_core.trees import MEASURES, MODES, Trees
-from sratlas_service.results import Hits, Seeds
+from sratlas_proto.results import Hits, Seeds
 
 
 class DeapAdapter:

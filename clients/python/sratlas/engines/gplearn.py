@@ -14,7 +14,7 @@ from sratlas.engines.primitives import Primitive, Primitives
 from sratlas_core.arrays import F64
 from sratlas_core.errors import InputError
 from sratlas_core.trees import CONSTANT, Kind, Trees, variable
-from sratlas_service.results import Hits, Seeds
+from sratlas_proto.results import Hits, Seeds
 
 PACKAGE, VERSIONS = "gplearn", ">=0.4.3,<0.5"
 _PARSIMONY = 0.001

@@ -16,8 +16,8 @@ from sratlas_core.arrays import F64, Bools
 from sratlas_core.data import as_rows, as_target, thin
 from sratlas_core.errors import DeadlineError, InputError, UnavailableError
 from sratlas_core.trees import Trees
-from sratlas_service import calls, requests
-from sratlas_service.results import Hits, Seeds
+from sratlas_proto import calls, requests
+from sratlas_proto.results import Hits, Seeds
 
 type AtlasLocation = Atlas | str | PathLike[str]
 """An open atlas, the path of one, or a server's HOST:PORT."""
@@ -110,7 +110,7 @@ class Guide:
                 message = f"{error}. Distances are computed in this process from now on."
                 warnings.warn(message, RuntimeWarning, stacklevel=3)
                 self._server_gone = True
-        from sratlas_service.population.table import TREE_QUERIES
+        from sratlas_search.distances.table import TREE_QUERIES
 
         request = requests.MeanDistanceRequest(requests.Population(trees), mode)
         return np.asarray(TREE_QUERIES[calls.MEAN_DISTANCE](request).distances)

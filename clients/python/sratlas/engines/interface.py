@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from sratlas_core.trees import Trees
-from sratlas_service.results import Hits, Seeds
+from sratlas_proto.results import Hits, Seeds
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from sratlas_core.arrays import F64
 from sratlas_core.dialects import DIALECTS
 from sratlas_core.errors import InputError
 from sratlas_core.trees import CONSTANT, Kind, Node, Symbol, Trees, operator, variable
-from sratlas_service.results import Hits, Seeds
+from sratlas_proto.results import Hits, Seeds
 
 PACKAGE, VERSIONS = "pyoperon", ">=0.6.2,<0.7"
 

@@ -15,7 +15,7 @@ from sratlas_core.errors import InputError
 from sratlas_core.operators import OPERATORS
 from sratlas_core.printer import to_text
 from sratlas_core.trees import Symbol, Trees
-from sratlas_service.results import Seeds
+from sratlas_proto.results import Seeds
 
 _DIALECT = DIALECTS["pysr"]
 _FLOATS: dict[int, Any] = {16: np.float16, 32: np.float32, 64: np.float64}

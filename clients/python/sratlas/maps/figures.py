@@ -14,8 +14,8 @@ from matplotlib.ticker import MaxNLocator
 
 from sratlas.maps.space import Map
 from sratlas_core.arrays import Array
+from sratlas_proto.results import RunSummary
 from sratlas_service.analysis.genotypes import GenotypicMap
-from sratlas_service.results import RunSummary
 
 P = ParamSpec("P")
 

@@ -14,7 +14,7 @@ import numpy as np
 from sratlas.maps.figures import CLUSTER_COLOURS, FIT_COLOURS
 from sratlas.maps.space import Map
 from sratlas_core.arrays import Array
-from sratlas_service.results import RunSummary
+from sratlas_proto.results import RunSummary
 
 _CURVES = 10
 """Members drawn for each cluster."""

@@ -11,16 +11,16 @@ from sratlas.arguments import Columns, as_columns, names_of
 from sratlas_core.arrays import F64, I32, I64, Array, Ragged
 from sratlas_core.data import thin
 from sratlas_core.errors import InputError
-from sratlas_indexer.expressions.outputs import products_on
-from sratlas_indexer.expressions.phenotypes import phenotypes_of
-from sratlas_indexer.expressions.terms import Terms
 from sratlas_indexer.storage.store import open_store
+from sratlas_proto.requests import RankClustersRequest
+from sratlas_proto.results import RunSummary
+from sratlas_search.expressions.outputs import products_on
+from sratlas_search.expressions.phenotypes import phenotypes_of
+from sratlas_search.expressions.terms import Terms
+from sratlas_search.ranking import expression_scores, ranked_columns
+from sratlas_search.scores import unit_target
 from sratlas_service.analysis.genotypes import GenotypicMap, genotypic_map
 from sratlas_service.analysis.quality import MapQuality, map_quality
-from sratlas_service.ranking import expression_scores, ranked_columns
-from sratlas_service.requests import RankClustersRequest
-from sratlas_service.results import RunSummary
-from sratlas_service.scores import unit_target
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,114 @@
+"""The nearest stored expressions to individuals."""
+
+import numpy as np
+
+from sratlas_core import limits, phenotype
+from sratlas_core.arrays import F32, F64, U8, Array, plain
+from sratlas_core.data import thin
+from sratlas_core.errors import InputError
+from sratlas_core.evaluate import evaluate, valueless
+from sratlas_core.noise import NOISE, NOISE_32
+from sratlas_core.threads import parallel
+from sratlas_core.trees import Kind, Trees
+from sratlas_proto.requests import NearestRequest, Population
+from sratlas_proto.results import Hits
+from sratlas_search.columns import given_columns
+from sratlas_search.index import Index
+from sratlas_search.nearest.views import Views, best_matches
+
+_BATCH = 16_384
+"""Individuals whose outputs are in memory at once."""
+_FAINT = 1e-6
+"""Only a tree that varies by less than this share of the largest input's square is suspected of
+cancelling. Rounding noise stays far below that, and most trees are spared a second evaluation."""
+
+
+def nearest(index: Index, views: Views, request: NearestRequest) -> Hits:
+    X = index.inputs if request.x is None else request.x
+    columns = given_columns(request.columns, X.shape[1], index.inputs.shape[1])
+    if columns is None:
+        raise InputError(
+            f"X has {X.shape[1]} columns and the atlas has {index.inputs.shape[1]} variable(s); "
+            "say which to compare on with columns, such as those that rank_clusters reports"
+        )
+    impute = request.x is None if request.impute is None else request.impute
+    stored = impute and np.array_equal(X[:, columns], index.inputs)
+    rows = np.arange(len(X)) if stored else thin(X[:, columns], limits.COMPARED_ROWS)
+    if len(rows) < 3:
+        raise InputError(f"any curve matches on {len(rows)} row(s); give at least 3")
+    population = request.population or Population()
+    queries = population.read() if request.outputs is None else request.outputs
+    view = index.cells if stored else views.on(X[rows][:, columns], impute)
+
+    undefined = phenotype.UNDEFINED if impute else phenotype.PARTLY_UNDEFINED
+    status = np.array(["ok"] * len(queries), object)
+    ids = np.full((len(queries), request.k), -1, np.int32)
+    correlation = np.full(ids.shape, np.nan, np.float32)
+    for start in range(0, len(queries), _BATCH):
+        batch = slice(start, start + _BATCH)
+        part = queries[batch]
+        units, flags = (
+            _of_trees(part, X[rows])
+            if isinstance(part, Trees)
+            else _standardise(part[:, rows] if len(rows) < len(X) else part)
+        )
+        status[batch][flags & phenotype.CONSTANT > 0] = "constant"
+        status[batch][flags & undefined > 0] = "undefined"
+        ok = np.flatnonzero(flags & (phenotype.CONSTANT | undefined) == 0)
+        ids[start + ok], correlation[start + ok] = best_matches(
+            view, units[ok], request.k, request.signed, request.effort
+        )
+
+    errors = _explain(queries, X.shape[1], status) if isinstance(queries, Trees) else {}
+    found, expressions = ids >= 0, index.expressions
+    return Hits(
+        status=status,
+        errors=errors,
+        ids=ids,
+        expressions=index.space.texts_of(ids),
+        correlation=correlation,
+        clusters=np.where(found, expressions.clusters[ids], -1),
+        coordinates=np.where(found[..., None], expressions.coordinates[ids], np.nan),
+        rows=len(rows),
+    )
+
+
+def _standardise(outputs: Array) -> tuple[F32, U8]:
+    units = np.empty((len(outputs), phenotype.padded(outputs.shape[1])), np.float32)
+    flags = np.empty(len(outputs), np.uint8)
+    noise = NOISE_32 if outputs.dtype == np.float32 else NOISE
+
+    def work(start: int, stop: int) -> None:
+        part = plain(outputs[start:stop], np.float64)
+        filled = units[start:stop], flags[start:stop], np.empty(len(part))
+        phenotype.standardise(part, np.ones(len(part), bool), noise, *filled)
+
+    parallel(work, len(outputs), 512)
+    return units, flags
+
+
+def _of_trees(trees: Trees, X: F64) -> tuple[F32, U8]:
+    """Also flag as constant the trees whose terms cancel, such as `(x + 0.1) - x - 0.1`.
+
+    Their rounding noise is large beside their own values, so the outputs alone do not show it.
+    """
+    outputs = evaluate(trees, X)
+    units, flags = _standardise(outputs)
+    with np.errstate(all="ignore"):
+        spread = np.fmax.reduce(outputs, axis=1) - np.fmin.reduce(outputs, axis=1)
+        faint = spread < _FAINT * max(1.0, np.abs(X).max()) ** 2
+    suspects = np.flatnonzero(faint & (flags & phenotype.CONSTANT == 0))
+    if len(suspects):
+        _, again = _standardise(evaluate(trees[suspects], X, cancelling=True))
+        flags[suspects[again == phenotype.CONSTANT]] |= phenotype.CONSTANT
+    return units, flags
+
+
+def _explain(trees: Trees, columns: int, status: Array) -> dict[int, str]:
+    """Give their own status to the trees that have no values at all, and return the causes."""
+    errors = dict(trees.errors)
+    status[list(errors)] = "unparsable"
+    for tree, (symbol, cause) in valueless(trees, columns).items():
+        leaf = symbol.arity == 0 and symbol.kind != Kind.OPERATOR
+        status[tree], errors[tree] = "unknown_variable" if leaf else "unknown_operator", cause
+    return dict(sorted(errors.items()))

@@ -1,0 +1,184 @@
+"""The models one step from a given one: grown by a library term, bent by a function, or pruned."""
+
+import math
+import random
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from sratlas_core.intervals import EXP, INV, LOG, PLAIN, SIN, SQRT, SQUARE, TANH
+from sratlas_search.seeding.dictionary import Dictionary
+from sratlas_search.seeding.forms import Form, Path, Term, apply, model, times
+from sratlas_search.seeding.screening import Survey
+
+Move = Callable[[], Form]
+
+
+class _Site(NamedTuple):
+    path: Path
+    form: Form
+    term: int
+    """-1 for the form's sum."""
+
+    def others(self) -> list[Term]:
+        return [term for i, term in enumerate(self.form.terms) if i != self.term]
+
+
+class Moves:
+    def __init__(
+        self, parent: Form, survey: Survey, means: Sequence[float], functions: frozenset[int],
+        source: random.Random,
+    ) -> None:  # fmt: skip
+        """`means` are the columns'. `functions` are those that the engine can write."""
+        self._parent, self._survey, self._means = parent, survey, means
+        self._functions, self._random = functions, source
+        forms = list(parent.walk())
+        self._sites = [_Site(p, f, term) for p, f in forms for term in range(-1, len(f.terms))]
+        self._moments: list[list[float]] = survey.moments.tolist()
+        self._outputs = dict(zip([path for path, _ in forms], survey.outputs.tolist(), strict=True))
+
+    def grown(self, dictionary: Dictionary, slot: int, band: int) -> Iterator[Form]:
+        """Yield the ways to put the survey's best entry at a site."""
+        which = self._survey.entries[slot, band]
+        entry, amount = dictionary.term(which), float(self._survey.coefficients[slot, band])
+        mean, deviation, least, most = dictionary.moments[which].tolist()
+        reach = max(-least, most)
+
+        def small(limit: float) -> tuple[float, list[Term]]:
+            """The entry, centred, and no larger than the limit."""
+            scale = math.copysign(min(abs(amount), limit / reach), amount) / deviation
+            return -scale * mean, [entry.scaled(scale)]
+
+        if slot < len(self._sites) and (site := self._sites[slot]).term < 0:
+            _, low, high = self._moments[slot]
+            guarded = site.form.function in (INV, LOG, SQRT)
+            bias, terms = small(
+                0.7 * min(abs(low), abs(high)) if guarded else 2 * (high - low) or 1
+            )
+            yield self._with(site, site.form.bias + bias, [*site.form.terms, *terms])
+            if not site.form.bias and site.path:
+                yield self._with(site, 0.0, [*site.form.terms, *terms])
+            return
+
+        bias, terms = small(3.0)
+        factors = [apply(PLAIN, 1 + bias, terms), entry.scaled(1 / math.hypot(mean, deviation))]
+        if EXP in self._functions:
+            factors.append(apply(EXP, *small(2.0)))
+        if INV in self._functions:
+            bias, terms = small(0.7)
+            factors.append(apply(INV, 1 - bias, [terms[0].scaled(-1)]))
+        for factor in factors:
+            if slot < len(self._sites):
+                term = times(site.form.terms[site.term], factor)
+                yield self._with(site, site.form.bias, [*site.others(), term])
+            else:
+                yield model(0.0, [times(apply(PLAIN, 1e-3, self._parent.terms), factor)])
+
+    def bent(self) -> list[Move]:
+        """Put a function around a sum or a term, exchange one, add a shift, or free a constant."""
+        moves: list[Move] = []
+        for slot, site in enumerate(self._sites):
+            for function in self._functions - {PLAIN}:
+                if site.term >= 0 or len(site.form.terms) > 1:
+                    moves += [partial(self._wrapped, slot, function)] * (
+                        1 if site.path or site.term >= 0 else 3
+                    )
+                if site.term < 0 and site.path and function != site.form.function:
+                    moves.append(partial(self._exchanged, slot, function))
+            _, low, high = self._moments[slot]
+            if site.term >= 0:
+                factors = enumerate(site.form.terms[site.term].factors)
+                moves += [partial(self._shifted, site, j) for j, _ in factors] * 3
+                if site.form.terms[site.term].coefficient == 1:
+                    moves += [self._freed] * 6
+            elif site.path and not site.form.bias and site.form.function != EXP:
+                nudge = math.copysign(0.01 * (high - low), low + high)
+                moves += [partial(self._with, site, nudge, site.form.terms)] * 4
+        return moves
+
+    def pruned(self) -> list[Move]:
+        """Drop a term, a factor, a function or a bias, or fix a coefficient at 1."""
+        moves: list[Move] = []
+        for slot, site in enumerate(self._sites):
+            form = site.form
+            if site.term < 0:
+                if site.path and form.bias and form.function != EXP:
+                    moves.append(partial(self._with, site, 0.0, form.terms))
+                if form.function != PLAIN:
+                    moves.append(partial(self._exchanged, slot, PLAIN))
+                continue
+            term = form.terms[site.term]
+            if len(form.terms) > 1:
+                bias = form.bias and form.bias + self._moments[slot][0]
+                moves.append(partial(self._with, site, bias, site.others()))
+            if len(term.factors) > 1:
+                moves += [partial(self._without, site, j) for j in range(len(term.factors))]
+            if form.function in (LOG, SQRT) and term.coefficient > 0 and term.coefficient != 1:
+                terms = [Term(t.coefficient / term.coefficient, *t[1:]) for t in form.terms]
+                moves.append(partial(self._with, site, form.bias / term.coefficient, terms))
+            if form.function in (EXP, SIN, TANH) and 0 < abs(term.coefficient - 1) < 0.03:
+                moves.append(
+                    partial(self._with, site, form.bias, [*site.others(), Term(1.0, *term[1:])])
+                )
+        return moves
+
+    def _with(self, site: _Site, bias: float, terms: Sequence[Term]) -> Form:
+        return self._parent.replaced(site.path, apply(site.form.function, bias, terms))
+
+    def _mean(self, site: _Site, j: int) -> float:
+        factor = site.form.terms[site.term].factors[j]
+        inner = isinstance(factor, Form)
+        return self._outputs[(*site.path, (site.term, j))] if inner else self._means[factor]  # type: ignore[index]
+
+    def _without(self, site: _Site, j: int) -> Form:
+        term = site.form.terms[site.term].without(j)
+        if site.form.function != LOG or site.form.bias or site.others():  # else scale is a shift
+            term = term.scaled(self._mean(site, j) or 1.0)
+        return self._with(site, site.form.bias, [*site.others(), term])
+
+    def _freed(self) -> Form:
+        return self._parent.with_values(1.001 if v == 1 else v for v in self._parent.values)
+
+    def _shifted(self, site: _Site, j: int) -> Form:
+        term = site.form.terms[site.term]
+        shifted = apply(
+            PLAIN, 0.01 * self._mean(site, j) or 1e-3, [Term(1 + 1e-9, (term.factors[j],))]
+        )
+        return self._with(site, site.form.bias, [*site.others(), times(term.without(j), shifted)])
+
+    def _like(self, function: int, slot: int, bias: float, terms: Sequence[Term]) -> list[Term]:
+        """Return `a + b*function(c + d*sum)`, which follows the sum with a slight bend."""
+        mean, low, high = self._moments[slot]
+        reach = max(high - mean, mean - low) or 1.0
+        centre, value, slope, width = _NEARLY_STRAIGHT[function]
+        scale = self._random.choice([-1, 1]) * self._random.uniform(0.4, 1) * width / reach
+        inner = apply(function, centre + scale * (bias - mean), [t.scaled(scale) for t in terms])
+        return [Term(mean - value / (slope * scale)), inner.scaled(1 / (slope * scale))]
+
+    def _wrapped(self, slot: int, function: int) -> Form:
+        site = self._sites[slot]
+        form = site.form
+        if site.term < 0:
+            return self._with(site, 0.0, self._like(function, slot, form.bias, form.terms))
+        bent = self._like(function, slot, 0.0, [form.terms[site.term]])
+        return self._with(site, form.bias, [*site.others(), *bent])
+
+    def _exchanged(self, slot: int, function: int) -> Form:
+        path, form, _ = self._sites[slot]
+        _, low, high = self._moments[slot]
+        keeps = function not in (INV, LOG, SQRT) or low > 0
+        if keeps and (function == PLAIN or max(-low, high) < 30):
+            return self._parent.replaced(path, apply(function, form.bias, form.terms))
+        return self._parent.replaced(path, self._like(function, slot, form.bias, form.terms)[1])
+
+
+_NEARLY_STRAIGHT = {
+    INV: (1.0, 1.0, -1.0, 0.8),
+    SQUARE: (1.0, 1.0, 2.0, 1.0),
+    EXP: (0.0, 1.0, 1.0, 2.0),
+    LOG: (1.0, 0.0, 1.0, 0.8),
+    SIN: (0.1, math.sin(0.1), math.cos(0.1), 2.0),
+    SQRT: (1.0, 1.0, 0.5, 0.9),
+    TANH: (0.1, math.tanh(0.1), 1 - math.tanh(0.1) ** 2, 2.0),
+}
+"""For each function: a point, its value and slope there, and how far it can be followed."""

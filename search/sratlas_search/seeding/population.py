@@ -1,0 +1,131 @@
+"""The seeded population."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from sratlas_core.measures import measure
+from sratlas_core.printer import to_text
+from sratlas_core.trees import Trees
+from sratlas_proto.requests import SeedPopulationRequest
+from sratlas_proto.results import Seed, Seeds
+from sratlas_search.expressions.library import Library
+from sratlas_search.seeding import selection
+from sratlas_search.seeding.breeding import Breeder, Candidate
+from sratlas_search.seeding.dictionary import Supply
+from sratlas_search.seeding.finishing import Finished, Finisher
+from sratlas_search.seeding.fitting import Fit, fit
+from sratlas_search.seeding.forms import model
+from sratlas_search.seeding.own import own_models
+from sratlas_search.seeding.rules import Rules
+from sratlas_search.seeding.sample import Table, prepare
+from sratlas_search.seeding.search import Search
+
+_FINALISTS = 80
+_CHOICE = 3
+"""Candidates considered for each further seed."""
+_ROUND = 1000
+"""Seeds chosen at a time, which bounds the distances computed for each."""
+_ALIKE = 1e-11
+"""Seeds whose R² are this close are taken to have the same outputs."""
+_BARREN = 3
+"""Rounds that add no seed before the supply counts as spent."""
+
+
+def seed_population(library: Library, request: SeedPopulationRequest) -> Seeds:
+    rules, random = Rules.of(request), np.random.default_rng(request.random_state)
+    table = prepare(request.x, request.y, random)
+    supply, breeder = Supply(library, rules, table.searched), Breeder(table.searched, rules)
+    search = Search(supply, breeder, random)
+    search.run(request.effort, own_models(library, request.x, request.y, table, breeder.longest))
+
+    candidates = selection.by_turns([c for c in search.ranked if c.length <= rules.max_length])
+    finisher = Finisher(request.x, request.y, table, rules)
+    finalists = _finalists(candidates[:_FINALISTS], finisher, table)
+    pool = chain(
+        (c.fit for c in candidates[_FINALISTS:] if c.fit.training > _ALIKE),
+        _single_terms(supply, breeder, random),
+    )
+    seeds = _Chosen(finalists[0].r2 if finalists else 1.0)
+    plausible = sorted((f for f in finalists if f.r2 <= seeds.ceiling), key=lambda f: -f.r2)
+    leading = selection.front([len(f.prefix) for f in plausible], [f.r2 for f in plausible])
+    seeds.add(finalists[:1], request.size)
+    seeds.add((f for f, leads in zip(plausible, leading, strict=True) if leads), request.size)
+    _fill(seeds, chain((f.fit for f in plausible), pool), finisher, request.size, random)
+    return _result(seeds.kept, rules, request.size)
+
+
+class _Chosen:
+    """Distinct seeds. One that fits the rows better than the best was judged to overfit them."""
+
+    def __init__(self, ceiling: float) -> None:
+        self.ceiling = ceiling
+        self.kept: list[Finished] = []
+        self._errors: set[int] = set()
+
+    def add(self, seeds: Iterable[Finished | None], most: int) -> None:
+        for seed in filter(None, seeds):
+            key = round(seed.r2 / _ALIKE)
+            if len(self.kept) < most and seed.r2 <= self.ceiling and key not in self._errors:
+                self._errors.add(key)
+                self.kept.append(seed)
+
+
+def _finalists(candidates: list[Candidate], finisher: Finisher, table: Table) -> list[Finished]:
+    """Refit on all rows, and order by how well each is expected to do on new ones."""
+    refitted = finisher.finish([candidate.fit for candidate in candidates], 10)
+    rated = [
+        (selection.verdict(c, f, table), f) for c, f in zip(candidates, refitted, strict=True) if f
+    ]
+    return [finished for _, finished in sorted(rated, key=lambda pair: pair[0])]
+
+
+def _fill(
+    seeds: _Chosen, pool: Iterator[Fit], finisher: Finisher, size: int, random: np.random.Generator
+) -> None:
+    barren, offered = 0, list[Fit]()
+    while len(seeds.kept) < size and barren < _BARREN:
+        wanted = min(size - len(seeds.kept) + 8, _ROUND)
+        offered += islice(pool, max(0, _CHOICE * wanted + 100 - len(offered)))
+        if not offered:
+            return
+        before, recent = len(seeds.kept), [seed.fit for seed in seeds.kept[-_ROUND:]]
+        chosen = selection.diverse(recent, offered, wanted << 2 * barren, random)
+        seeds.add(finisher.finish([offered[i] for i in chosen], 0), size)
+        offered = [offered[i] for i in np.setdiff1d(np.arange(len(offered)), chosen)]
+        barren = barren + 1 if len(seeds.kept) == before else 0
+
+
+def _single_terms(supply: Supply, breeder: Breeder, random: np.random.Generator) -> Iterator[Fit]:
+    """Yield the better half of each draw of library terms, scaled but not otherwise fitted."""
+    sample, rules = breeder.sample, breeder.rules
+    while True:
+        dictionary = supply.draw(1000, np.ones(len(sample.data)), random)
+        order = np.argsort(-np.abs(np.einsum("ij,j->i", dictionary.units, sample.y)), stable=True)
+        forms = (
+            model(0.0, [dictionary.term(which)])
+            for which in order[dictionary.lengths[order] <= rules.max_length]
+        )
+        allowed = [form for form in forms if breeder.writer.allows(form, rules.max_length)]
+        fits = [fitted for fitted in fit(allowed[:500], sample, 0) if fitted.error < np.inf]
+        if not fits:
+            return
+        yield from fits
+
+
+def _result(kept: list[Finished], rules: Rules, size: int) -> Seeds:
+    kept = sorted(kept, key=lambda seed: -seed.r2)
+    trees, r2 = Trees.from_prefixes(seed.prefix for seed in kept), [seed.r2 for seed in kept]
+    lengths, depths = trees.lengths.tolist(), measure(trees, "depth").astype(int).tolist()
+    entries, leading = (
+        (seed.fit.form.entries() for seed in kept),
+        selection.front(lengths, r2).tolist(),
+    )
+    seeds = tuple(map(Seed, to_text(trees), r2, lengths, depths, entries, leading, strict=True))
+    shortfall = (
+        f"only {len(kept):,} of the {size:,} seeds asked for were found: no other model is "
+        "distinct, defined throughout the data's range and correlated with the target, within "
+        "the operators, length and depth allowed"
+    )
+    return Seeds(seeds, rules.native(trees), shortfall * (len(kept) < size))

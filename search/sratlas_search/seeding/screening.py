@@ -1,0 +1,115 @@
+"""Finding which dictionary entries would help a model, and where.
+
+Adding c*g to a sum inside a model changes its output by about c*g times the model's derivative by
+that sum. Multiplying a term by 1 + c*g does the same, times the term. So the gain from every entry
+g at every site follows from dot products, with the model's own constants free to adjust.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sratlas_core.arrays import F32, F64, I64
+from sratlas_core.jit import summing_kernel
+from sratlas_search.seeding.algebra import dot, orthonormalise, products
+from sratlas_search.seeding.tape import Layout, backward, fitted_slots, forward, new_tape
+
+_RIDGE = 1e-5
+_BLOCK = 64
+
+
+class Survey(NamedTuple):
+    """A site is a slot (a bias stands for its sum), or one past the last for the whole model."""
+
+    entries: I64
+    """(sites, bands): the best entry in each band of the dictionary, or -1."""
+    gains: F64
+    """The share of the squared error that it would remove."""
+    coefficients: F64
+    moments: F64
+    """(slots, 3): the mean, least and largest value of each sum and each term."""
+    outputs: F64
+    """Each form's mean output."""
+
+
+@summing_kernel
+def survey(
+    layout: Layout, values: F64, data: F64, y: F64, units: F32, bands: I64, ends: I64
+) -> Survey:
+    """Screen `units[:ends[site]]` at each site. `bands` are the boundaries of runs of entries."""
+    n, (slots, rows) = len(y), fitted_slots(layout, values)
+    tape, basis, count = new_tape(layout, n), np.empty((len(slots), n)), len(slots)
+    forward(layout, values, data, n, tape)
+    backward(layout, values, data, n, tape, rows, basis)
+    orthonormalise(basis, n, _RIDGE)
+    residual = y - tape.outputs[-1]
+    error = dot(residual, residual, n)
+    for k in range(count):
+        along = dot(basis[k], residual, n)
+        for i in range(n):
+            residual[i] -= along * basis[k, i]
+
+    shape = len(values) + 1, len(bands) - 1
+    found = Survey(
+        np.full(shape, -1), np.zeros(shape), np.zeros(shape),
+        np.empty((len(values), 3)), np.empty(len(layout.functions)),
+    )  # fmt: skip
+    weights, total = np.empty(n), np.empty(n)
+    for form in range(len(layout.functions)):
+        found.outputs[form] = tape.outputs[form].mean()
+        for i in range(n):
+            total[i] = 0.0
+        for slot in range(layout.slots[form + 1] - 1, layout.slots[form] - 1, -1):
+            whole = slot == layout.slots[form]
+            for i in range(n):
+                weights[i] = values[slot] * tape.products[slot, i]
+                total[i] += weights[i]
+            _describe(total if whole else weights, found.moments[slot])
+            for i in range(n):
+                weights[i] = tape.adjoints[form, i] * (1.0 if whole else weights[i])
+            _screen(weights, basis, residual, error, units[: ends[slot]], bands, found, slot)
+    # The whole model is screened as a factor, which frees its bias too.
+    weights = tape.outputs[-1] - values[layout.slots[-2]]
+    _screen(weights, basis, residual, error, units[: ends[-1]], bands, found, len(values))
+    return found
+
+
+@summing_kernel
+def _describe(values: F64, moments: F64) -> None:
+    moments[0], moments[1], moments[2] = values.mean(), values.min(), values.max()
+
+
+@summing_kernel
+def _screen(
+    weights: F64, basis: F64, residual: F64, error: float, units: F32, bands: I64, found: Survey,
+    site: int,
+) -> None:  # fmt: skip
+    n, count = len(weights), len(basis)
+    scale = 1 / np.sqrt(dot(weights, weights, n) / n)
+    if not len(units) or not np.isfinite(scale):
+        return
+    size = np.sqrt(error)
+    weighted, squared = np.empty((count + 1, n), np.float32), np.empty(n, np.float32)
+    for i in range(n):
+        squared[i] = (scale * weights[i]) ** 2
+        weighted[count, i] = scale * weights[i] * residual[i] / size
+    for k in range(count):
+        for i in range(n):
+            weighted[k, i] = scale * weights[i] * basis[k, i]
+    along, band = np.empty((_BLOCK, count + 1), np.float32), 0
+    for start in range(0, len(units), _BLOCK):
+        block = units[start : start + _BLOCK]
+        products(block, weighted, n, False, along)
+        for row in range(len(block)):
+            whole, inside = np.float32(0), 0.0
+            for i in range(n):
+                whole += squared[i] * block[row, i] * block[row, i]
+            for k in range(count):
+                inside += along[row, k] ** 2
+            outside = max(float(whole) - inside, 0.0) + 2 * _RIDGE * whole
+            gain = along[row, count] ** 2 / outside
+            while start + row >= bands[band + 1]:
+                band += 1
+            if gain > found.gains[site, band]:
+                found.entries[site, band], found.gains[site, band] = start + row, gain
+                found.coefficients[site, band] = scale * size * along[row, count] / outside

@@ -1,0 +1,180 @@
+"""Writing models as an engine's trees, with no node that a constant elsewhere can stand in for."""
+
+import heapq
+import math
+from collections.abc import Sequence
+from itertools import count
+
+from sratlas_core.intervals import EXP, FUNCTIONS, INV, PLAIN, SIN, SQUARE, TANH
+from sratlas_core.trees import CONSTANT, Node, operator, variable
+from sratlas_search.seeding.forms import Form, Term
+from sratlas_search.seeding.rules import Rules
+
+_Tree = tuple[int, list[Node]]
+"""A depth and a prefix."""
+_POWERS = {PLAIN: 1, INV: -1, SQUARE: 2}
+"""The functions that a sum's scale can be taken out of."""
+_FOLDED = 30.0
+"""An exponential's bias up to this size goes into the coefficient."""
+
+
+class Writer:
+    def __init__(self, rules: Rules) -> None:
+        self._rules, self._weighted = rules, rules.weighted
+        self._add, self._mul, self._div = (rules.cost(name)[0] for name in ("add", "mul", "div"))
+        self._costs = [(0, 1, 0), (0, 1, 0), *map(rules.cost, FUNCTIONS[2:])]
+
+    def size(self, model: Form) -> tuple[int, int]:
+        """Return the length and the depth that `prefix` will at most have in the engine."""
+        return self._sum_size(model, True, False)[:2]
+
+    def allows(self, model: Form, longest: int) -> bool:
+        """Whether it has a term, at most `longest` nodes, and a depth within the rules."""
+        length, depth = self.size(model)
+        return bool(model.terms) and length <= longest and depth <= self._rules.max_depth
+
+    def prefix(self, model: Form) -> list[Node]:
+        """Constants keep twelve digits, so that an exact fit shows its round numbers."""
+        nodes = self._sum(model.bias, model.terms)[1]
+        return [(symbol, v if v == 1 else float(f"{v:.12g}")) for symbol, v in nodes]
+
+    def _size(self, form: Form) -> tuple[int, int, bool]:
+        """Return a factor's length and depth, and whether it can be scaled at no cost."""
+        if form.size is None:
+            biased = abs(form.bias) > _FOLDED if form.function == EXP else form.bias != 0
+            length, depth, paying = self._sum_size(form, biased, form.function not in _POWERS)
+            if paying and form.function in _POWERS:
+                length -= self._mul + 1
+            nodes, copies, levels = self._costs[form.function]
+            form.size = nodes + copies * length, depth + levels, form.function <= INV and not paying
+        return form.size
+
+    def _sum_size(self, form: Form, biased: bool, units: bool) -> tuple[int, int, bool]:
+        """Depths add up as powers of two, since the shallowest parts are joined first."""
+        length, mass, paying = biased * (1 + self._add) - self._add, 2 * biased, False
+        for term in form.terms:
+            above = below = 0
+            for factor in term.factors:
+                nodes, depth, _ = self._size(factor) if isinstance(factor, Form) else (1, 1, False)
+                if isinstance(factor, Form) and factor.function == INV:
+                    length, below = (
+                        length + nodes + (self._mul if below else self._div),
+                        below + 2**depth,
+                    )
+                else:
+                    length, above = length + nodes + self._mul * bool(above), above + 2**depth
+            if not above:
+                length, above = length + 1, 2
+            elif self._carrier(term) is None and not (units and _is_bare(term)):
+                length, above, paying = length + 1 + self._mul, above + 2, True
+            length += self._add
+            mass += 2 ** ((max(above, below) - 1).bit_length() + bool(below))
+        return length, (mass - 1).bit_length(), paying
+
+    def _carrier(self, term: Term) -> int | None:
+        """Return the factor that can take the coefficient at no cost, if any."""
+        for at, factor in enumerate(term.factors):
+            if self._size(factor)[2] if isinstance(factor, Form) else self._weighted:
+                return at
+        return None
+
+    def _sum(self, bias: float, terms: Sequence[Term]) -> _Tree:
+        parts = [self._lowered(term) for term in terms]
+        subtracts = "sub" in self._rules.operators
+        # The first term keeps its sign, so that the whole needs none.
+        signs = [-1 if subtracts and i and p[0] < 0 else 1 for i, p in enumerate(parts)]
+        trees = [self._product(s * c, f, at) for s, (c, f, at) in zip(signs, parts, strict=True)]
+        if bias:
+            signs.append(-1 if subtracts and bias < 0 else 1)
+            trees.append((1, [(CONSTANT, signs[-1] * bias)]))
+        return self._join("add", trees, signs)
+
+    def _lowered(self, term: Term) -> tuple[float, list[int | Form], int | None]:
+        """Move into the coefficient what the factors need not hold. Also return the carrier."""
+        coefficient, factors = term.coefficient, list(term.factors)
+        for at, factor in enumerate(factors):
+            if not isinstance(factor, Form):
+                continue
+            if factor.function == EXP and abs(factor.bias) <= _FOLDED:
+                coefficient *= math.exp(factor.bias)
+                factors[at] = Form(EXP, 0.0, factor.terms)
+            elif (
+                factor.function in (SIN, TANH)
+                and factor.terms[0].coefficient < 0
+                and not _is_bare(term)
+                and not any(map(_is_bare, factor.terms))
+            ):
+                coefficient, factors[at] = -coefficient, _scaled(factor, -1.0)
+            elif factor.function in _POWERS:
+                lead = next((t for t in factor.terms if self._pays(t)), factor.terms[0])
+                scale = self._lowered(lead)[0] or 1.0
+                coefficient *= scale ** _POWERS[factor.function]
+                factors[at] = _scaled(factor, 1 / scale)
+        return coefficient, factors, self._carrier(term)
+
+    def _pays(self, term: Term) -> bool:
+        above = any(not isinstance(f, Form) or f.function != INV for f in term.factors)
+        return above and self._carrier(term) is None
+
+    def _product(self, coefficient: float, factors: list[int | Form], carrier: int | None) -> _Tree:
+        if abs(coefficient - 1) < 1e-11:  # what rounding left of a scale that was taken out
+            coefficient = 1.0
+        above: list[_Tree] = []
+        below: list[_Tree] = []
+        if all(isinstance(f, Form) and f.function == INV for f in factors):
+            carrier = None
+            above.append((1, [(CONSTANT, coefficient)]))
+        elif carrier is None and coefficient != 1:
+            above.append((1, [(CONSTANT, coefficient)]))
+        for at, factor in enumerate(factors):
+            scale = coefficient if at == carrier else 1.0
+            if not isinstance(factor, Form):
+                above.append((1, [(variable(factor), scale)]))
+                continue
+            if scale != 1:
+                factor = _scaled(factor, (scale or 1e-300) ** _POWERS[factor.function])
+            name, bias = (
+                self._phased(factor.bias)
+                if factor.function == SIN
+                else (FUNCTIONS[factor.function], factor.bias)
+            )
+            depth, nodes = self._sum(bias, factor.terms)
+            if factor.function > INV:
+                depth += self._costs[factor.function][2]
+                nodes = [(operator(name), 1.0), *nodes]
+            (below if factor.function == INV else above).append((depth, nodes))
+        halves = [self._join("mul", half, [1] * len(half)) for half in (above, below) if half]
+        return self._join("div", halves, [1] * len(halves))
+
+    def _phased(self, bias: float) -> tuple[str, float]:
+        """Return a sine or a cosine, and its least phase."""
+        phases = {"sin": bias, "cos": bias - math.pi / 2}
+        phases = {name: math.remainder(phase, math.tau) for name, phase in phases.items()}
+        cosine = "sin" not in self._rules.operators or abs(phases["cos"]) < 1e-11
+        name = "cos" if cosine and "cos" in self._rules.operators else "sin"
+        return name, phases[name] if abs(phases[name]) >= 1e-11 else 0.0
+
+    def _join(self, name: str, trees: list[_Tree], signs: list[int]) -> _Tree:
+        """Join from the left, or the shallowest first if depth is limited."""
+        shallow, turn = math.isfinite(self._rules.max_depth), count(-1, -1)
+        heap = [
+            (shallow * t[0], i, i, s, t) for i, (t, s) in enumerate(zip(trees, signs, strict=True))
+        ]
+        heapq.heapify(heap)
+        while len(heap) > 1:
+            pair = heapq.heappop(heap), heapq.heappop(heap)
+            (*_, place, sign, left), (*_, other, right) = sorted(pair, key=lambda p: (-p[3], p[2]))
+            depth, symbol = 1 + max(left[0], right[0]), operator(name if sign == other else "sub")
+            joined = depth, [(symbol, 1.0), *left[1], *right[1]]
+            heapq.heappush(heap, (shallow * depth, next(turn), place, sign, joined))
+        return heap[0][4]
+
+
+def _is_bare(term: Term) -> bool:
+    """Whether its coefficient is 1, and none of its factors has a scale to hand it."""
+    inner = (factor.function for factor in term.factors if isinstance(factor, Form))
+    return term.coefficient == 1 and not any(f in _POWERS or f == EXP for f in inner)
+
+
+def _scaled(form: Form, by: float) -> Form:
+    return Form(form.function, form.bias * by, [term.scaled(by) for term in form.terms])

@@ -1,1 +1,0 @@
-"""The nearest stored expressions: `hits` answers the query from one of two searches."""

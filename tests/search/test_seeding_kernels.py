@@ -1,0 +1,137 @@
+"""The parts of seeding, each against plain NumPy on random models."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+import sratlas
+from sratlas_core import intervals
+from sratlas_core.trees import Trees
+from sratlas_proto.requests import SeedPopulationRequest
+from sratlas_search.seeding import elementary, forms, tape
+from sratlas_search.seeding.fitting import fit
+from sratlas_search.seeding.forms import Form, Term
+from sratlas_search.seeding.intervals import defined_throughout
+from sratlas_search.seeding.rules import Rules
+from sratlas_search.seeding.sample import prepare
+from sratlas_search.seeding.screening import survey
+from sratlas_search.seeding.writing import Writer
+
+X = np.random.default_rng(0).uniform(0.2, 1.5, (60, 2))
+DATA, BOX = X.T.copy(), np.array([[0.2, 1.5]] * 2)
+NUMPY = (np.positive, np.reciprocal, np.square, np.exp, np.log, np.sin, np.sqrt, np.tanh)
+
+
+def _terms(factor):
+    coefficient = st.sampled_from([1.0, 0.7, -0.4, 1.3])
+    term = st.builds(Term, coefficient, st.lists(factor, min_size=1, max_size=2).map(tuple))
+    return st.lists(term, min_size=1, max_size=2)
+
+
+def _applied(factor):
+    return st.builds(Form, st.integers(0, 7), st.sampled_from([0.0, 0.3, 2.0]), _terms(factor))
+
+
+MODELS = st.builds(
+    Form, st.just(0), st.just(0.5), _terms(st.recursive(st.integers(0, 1), _applied, max_leaves=4))
+)
+
+
+def values_of(form, rows=X):
+    if not isinstance(form, Form):
+        return rows[:, form]
+    with np.errstate(all="ignore"):
+        products = (
+            c * np.prod([values_of(f, rows) for f in factors], axis=0)
+            for c, factors, _ in form.terms
+        )
+        return NUMPY[form.function](form.bias + sum(products))
+
+
+def layout_of(form):
+    return tape.lay_out(np.array(form.code, np.int32)), np.array(form.values)
+
+
+def test_the_polynomials_match_the_c_library():
+    for x in np.linspace(-79, 79, 999):
+        assert elementary.exp(x) == pytest.approx(math.exp(x), rel=1e-12)
+        assert elementary.sin_cos(x) == pytest.approx((math.sin(x), math.cos(x)), abs=1e-12)
+
+
+@given(MODELS)
+def test_values_and_derivatives(model):
+    layout, values = layout_of(model)
+    assume(defined_throughout(layout, values, BOX) and np.abs(values_of(model)).max() < 50)
+    record, jacobian = tape.new_tape(layout, len(X)), np.empty((len(values), len(X)))
+    tape.forward(layout, values, DATA, len(X), record)
+    np.testing.assert_allclose(record.outputs[-1], values_of(model), atol=1e-9)
+    tape.backward(layout, values, DATA, len(X), record, np.arange(len(values)), jacobian)
+    for slot, step in enumerate(1e-30j * np.eye(len(values))):
+        expected = values_of(model.with_values(iter(values + step))).imag / 1e-30
+        np.testing.assert_allclose(jacobian[slot], expected, rtol=1e-6, atol=1e-7)
+
+
+@given(MODELS)
+def test_a_model_that_passes_the_intervals_is_regular_on_a_fine_grid(model):
+    assume(defined_throughout(*layout_of(model), BOX))
+    grid = np.stack(np.meshgrid(*[np.linspace(0.2, 1.5, 60)] * 2), axis=-1).reshape(-1, 2)
+    for _, form in model.walk():
+        outputs = values_of(form, grid)
+        assert np.isfinite(outputs).all()
+        assert form.function != intervals.INV or len(set(np.sign(outputs))) == 1
+
+
+@pytest.mark.parametrize(("bias", "defined"), [(1.05, True), (0.95, False)])
+def test_intervals_are_halved_until_they_decide(bias, defined):
+    divisor = Form(intervals.INV, bias, [Term(1.0, (0, 0)), Term(-2.0, (0,))])
+    assert defined_throughout(*layout_of(Form(0, 0.0, [Term(1.0, (divisor,))])), BOX) == defined
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"dialect": "operon", "max_depth": 99},
+        {"operators": "add mul div exp log cos pow".split(), "max_depth": 99},
+    ],
+)
+@given(model=MODELS)
+def test_written_trees_keep_the_values_and_the_promised_size(options, model):
+    model = model.with_values(iter(model.values))  # forgets the sizes under other rules
+    assume(defined_throughout(*layout_of(model), BOX) and np.abs(values_of(model)).max() < 50)
+    rules = Rules.of(SeedPopulationRequest(X, X[:, 0], **options))
+    writer = Writer(rules)
+    trees = rules.plain(Trees.from_prefixes([writer.prefix(model)]))
+    np.testing.assert_allclose(sratlas.evaluate(trees, X)[0], values_of(model), atol=1e-8)
+    assert trees.lengths[0] <= writer.size(model)[0] + 2 * model.values.count(1.0)
+
+
+def test_fitting_recovers_inner_constants():
+    sample = prepare(
+        X, 3 * np.sin(2.5 * X[:, 0] + 0.4) / (1 + X[:, 1]), np.random.default_rng(0)
+    ).whole
+    factors = (
+        Form(intervals.SIN, 0.1, [Term(2.0, (0,))]),
+        Form(intervals.INV, 3.0, [Term(1.1, (1,))]),
+    )
+    [fitted] = fit([forms.model(0.0, [Term(1.0, factors)])], sample, 50)
+    assert fitted.exact
+    np.testing.assert_allclose(fitted.values[:2], [0.4, 2.5])
+
+
+def test_screening_promises_the_gain_of_a_least_squares_fit():
+    y = X[:, 0] * (1 + 0.5 * np.sin(5 * X[:, 1]))
+    slope, intercept = np.polyfit(X[:, 0], y, 1)
+    layout, values = layout_of(forms.model(intercept, [Term(slope, (0,))]))
+    entries = np.array([X[:, 1], np.sin(5 * X[:, 1]), np.cos(X[:, 0])], np.float32)
+    found = survey(layout, values, DATA, y, entries, np.arange(4), np.full(3, 3))
+
+    def error(*columns):
+        return np.linalg.lstsq(np.column_stack([np.ones(len(X)), X[:, 0], *columns]), y)[1][0]
+
+    for site, weight in enumerate([1, X[:, 0]]):
+        expected = [1 - error(weight * entry) / error() for entry in entries]
+        np.testing.assert_allclose(found.gains[site], expected, atol=0.01)
