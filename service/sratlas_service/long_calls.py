@@ -35,9 +35,20 @@ def long_call(request: Any) -> LongCall | None:
 
 def seed_population(index: Index, request: SeedPopulationRequest) -> Seeds:
     """Make a seeded population. Its many modules are loaded only by a process that seeds."""
-    from sratlas_search.seeding import population
+    from sratlas_search.seeding import seeds
 
-    return population.seed_population(index.library, request)
+    return seeds.seed_population(
+        index.library,
+        request.x,
+        request.y,
+        size=request.size,
+        max_length=request.max_length,
+        max_depth=request.max_depth,
+        operators=request.operators,
+        dialect=request.dialect,
+        random_state=request.random_state,
+        effort=request.effort,
+    )
 
 
 def warm(index: Index, _: None) -> None:

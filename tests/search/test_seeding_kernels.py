@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 import sratlas
 from sratlas_core import intervals
 from sratlas_core.trees import Trees
-from sratlas_proto.requests import SeedPopulationRequest
 from sratlas_search.seeding import elementary, forms, tape
 from sratlas_search.seeding.fitting import fit
 from sratlas_search.seeding.forms import Form, Term
@@ -93,16 +92,16 @@ def test_intervals_are_halved_until_they_decide(bias, defined):
 @pytest.mark.parametrize(
     "options",
     [
-        {},
-        {"dialect": "operon", "max_depth": 99},
-        {"operators": "add mul div exp log cos pow".split(), "max_depth": 99},
+        ("infix", None, 50, None),
+        ("operon", None, 50, 99),
+        ("infix", "add mul div exp log cos pow".split(), 50, 99),
     ],
 )
 @given(model=MODELS)
 def test_written_trees_keep_the_values_and_the_promised_size(options, model):
     model = model.with_values(iter(model.values))  # forgets the sizes under other rules
     assume(defined_throughout(*layout_of(model), BOX) and np.abs(values_of(model)).max() < 50)
-    rules = Rules.of(SeedPopulationRequest(X, X[:, 0], **options))
+    rules = Rules.of(*options)
     writer = Writer(rules)
     trees = rules.plain(Trees.from_prefixes([writer.prefix(model)]))
     np.testing.assert_allclose(sratlas.evaluate(trees, X)[0], values_of(model), atol=1e-8)

@@ -1,5 +1,6 @@
 """What the caller's engine allows in a seed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +13,6 @@ from sratlas_core.measures import measure
 from sratlas_core.operators import OPERATORS
 from sratlas_core.rewrite import expressible, rewrite
 from sratlas_core.trees import Trees, operator, variable
-from sratlas_proto.requests import SeedPopulationRequest
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,13 @@ class Rules:
     max_depth: float
 
     @staticmethod
-    def of(request: SeedPopulationRequest) -> Rules:
-        dialect = dialect_named(request.dialect)
-        given = request.operators
-        operators = frozenset(dialect.printed) if given is None else dialect.meanings(given)
-        rules = Rules(operators, dialect.weighted, request.max_length, request.max_depth or np.inf)
+    def of(
+        dialect: str, operators: Sequence[str] | None, max_length: int, max_depth: int | None
+    ) -> Rules:
+        """Return the rules of an engine, given its dialect and its operators in that dialect."""
+        engine = dialect_named(dialect)
+        meanings = frozenset(engine.printed) if operators is None else engine.meanings(operators)
+        rules = Rules(meanings, engine.weighted, max_length, max_depth or np.inf)
         if not {"add", "mul"} <= rules.writable:
             raise InputError(
                 "seeds are scaled to fit the target, so the operators must include add or sub, "

@@ -1,14 +1,14 @@
 """The seeded population."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 import numpy as np
 
+from sratlas_core.arrays import F64
 from sratlas_core.measures import measure
 from sratlas_core.printer import to_text
 from sratlas_core.trees import Trees
-from sratlas_proto.requests import SeedPopulationRequest
 from sratlas_proto.results import Seed, Seeds
 from sratlas_search.expressions.library import Library
 from sratlas_search.seeding import selection
@@ -33,15 +33,28 @@ _BARREN = 3
 """Rounds that add no seed before the supply counts as spent."""
 
 
-def seed_population(library: Library, request: SeedPopulationRequest) -> Seeds:
-    rules, random = Rules.of(request), np.random.default_rng(request.random_state)
-    table = prepare(request.x, request.y, random)
+def seed_population(
+    library: Library,
+    X: F64,
+    y: F64,
+    *,
+    size: int,
+    max_length: int,
+    max_depth: int | None,
+    operators: Sequence[str] | None,
+    dialect: str,
+    random_state: int,
+    effort: float,
+) -> Seeds:
+    rules = Rules.of(dialect, operators, max_length, max_depth)
+    random = np.random.default_rng(random_state)
+    table = prepare(X, y, random)
     supply, breeder = Supply(library, rules, table.searched), Breeder(table.searched, rules)
     search = Search(supply, breeder, random)
-    search.run(request.effort, own_models(library, request.x, request.y, table, breeder.longest))
+    search.run(effort, own_models(library, X, y, table, breeder.longest))
 
     candidates = selection.by_turns([c for c in search.ranked if c.length <= rules.max_length])
-    finisher = Finisher(request.x, request.y, table, rules)
+    finisher = Finisher(X, y, table, rules)
     finalists = _finalists(candidates[:_FINALISTS], finisher, table)
     pool = chain(
         (c.fit for c in candidates[_FINALISTS:] if c.fit.training > _ALIKE),
@@ -50,10 +63,10 @@ def seed_population(library: Library, request: SeedPopulationRequest) -> Seeds:
     seeds = _Chosen(finalists[0].r2 if finalists else 1.0)
     plausible = sorted((f for f in finalists if f.r2 <= seeds.ceiling), key=lambda f: -f.r2)
     leading = selection.front([len(f.prefix) for f in plausible], [f.r2 for f in plausible])
-    seeds.add(finalists[:1], request.size)
-    seeds.add((f for f, leads in zip(plausible, leading, strict=True) if leads), request.size)
-    _fill(seeds, chain((f.fit for f in plausible), pool), finisher, request.size, random)
-    return _result(seeds.kept, rules, request.size)
+    seeds.add(finalists[:1], size)
+    seeds.add((f for f, leads in zip(plausible, leading, strict=True) if leads), size)
+    _fill(seeds, chain((f.fit for f in plausible), pool), finisher, size, random)
+    return _result(seeds.kept, rules, size)
 
 
 class _Chosen:
