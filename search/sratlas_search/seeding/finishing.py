@@ -1,7 +1,7 @@
 """Making fitted models into seeds: in the caller's units and operators, and checked on all rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,13 @@ from sratlas_search.seeding.forms import Form
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.sample import Table
 from sratlas_search.seeding.writing import Writer
+
+_DIGITS = (12, 14)
+"""The roundings to try. Twelve digits hide a fit's last errors, and show an exact one's numbers."""
+_UNNOTICED = 1e-9
+"""How far rounding may move a model's outputs, as a share of the target's standard deviation."""
+_CHECKED_ROWS = 64
+"""Rows on which a rounding is checked. It moves all outputs alike, so a few are enough."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,4 +81,23 @@ class Finisher:
         trees = Trees.from_prefixes(prefixes).relabel(
             lambda s: variable(columns[s.column]) if s.kind == Kind.VARIABLE else s
         )
-        return self._rules.plain(trees)
+        return self._rules.plain(self._rounded(trees))
+
+    def _rounded(self, trees: Trees) -> Trees:
+        """Give each model's constants the fewest digits that leave its outputs as they were."""
+        rows = self._X[:: max(1, len(self._X) // _CHECKED_ROWS)]
+        exact, values = evaluate(trees, rows), trees.values.copy()
+        # Outputs far from 0 carry a few units of error in their last place, whatever the digits.
+        tolerance = _UNNOTICED * self._table.spread + 4 * np.spacing(abs(self._table.centre))
+        pending = np.ones(len(trees), bool)
+        for digits in _DIGITS:
+            nodes = np.repeat(pending, trees.lengths) & (trees.values != 1)
+            if not nodes.any():
+                break
+            trial = values.copy()
+            trial[nodes] = [float(f"{value:.{digits}g}") for value in values[nodes].tolist()]
+            with np.errstate(all="ignore"):
+                moved = np.abs(evaluate(replace(trees, values=trial), rows) - exact).max(axis=1)
+            pending &= ~(moved <= tolerance)
+            values = np.where(np.repeat(pending, trees.lengths), values, trial)
+        return replace(trees, values=values)

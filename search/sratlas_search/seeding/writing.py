@@ -34,9 +34,8 @@ class Writer:
         return bool(model.terms) and length <= longest and depth <= self._rules.max_depth
 
     def prefix(self, model: Form) -> list[Node]:
-        """Constants keep twelve digits, so that an exact fit shows its round numbers."""
-        nodes = self._sum(model.bias, model.terms)[1]
-        return [(symbol, v if v == 1 else float(f"{v:.12g}")) for symbol, v in nodes]
+        """Return the model's nodes, with every digit of its constants."""
+        return self._sum(model.bias, model.terms)[1]
 
     def _size(self, form: Form) -> tuple[int, int, bool]:
         """Return a factor's length and depth, and whether it can be scaled at no cost."""
