@@ -4,18 +4,20 @@ import numpy as np
 
 from sratlas_core.arrays import F64, I32, I64
 
-BRACKET, SUM, PRODUCT, UNARY, POWER, ATOM = range(6)
+BRACKET, COMPARISON, EITHER, BOTH, SUM, PRODUCT, UNARY, POWER, ATOM = range(9)
 """How tightly things bind."""
-NUMBER, LEAF, VARIABLE, SIGN, OPEN, COMMA, CLOSE, INVERSE, WRONG, _END = range(10)
+NUMBER, LEAF, VARIABLE, SIGN, OPEN, COMMA, CLOSE, PREFIX, _END, WRONG, EQUALS, IGNORED = range(12)
 """The kinds of word."""
-NO_LABEL, CONSTANT, NEG, INV, PLUS, MINUS, TIMES = range(-1, 6)
+NO_LABEL, CONSTANT, NEG, PLUS, MINUS, TIMES, PIECEWISE, PIECE = range(-1, 7)
 """The labels that have a part in the syntax. A word's label says what it stands for."""
-FINE, BAD_WORD, NO_OPERAND, NO_OPERATOR, STRAY, UNCLOSED = range(6)
+FINE, BAD_WORD, NO_OPERAND, NO_OPERATOR, STRAY, UNCLOSED, CHAINED = range(7)
 """Faults."""
+NOTHING, NUMBERS, NUMBERS_AND_BRACKETS = range(3)
+"""What a leading minus holds more tightly than a power does."""
 
 
 def shunt(
-    words: I32, offsets: I64, meanings: I32, numbers: F64, labels: int, weighted: bool
+    words: I32, offsets: I64, meanings: I32, numbers: F64, labels: int, weighted: bool, tight: int
 ) -> tuple[I32, I32, F64, I32, I64, I32]:
     """Read each text's words, given each spelling's (kind, label, binding) and number.
 
@@ -37,16 +39,22 @@ def shunt(
     for tree in range(len(lengths)):
         frames[0, 0], frames[0, 4], top, count, bare = NO_LABEL, BRACKET, 0, 0, -1
         fault, blamed, want_operand = FINE, 0, True
-        for at in range(offsets[tree], offsets[tree + 1] + 1):
+        begin = offsets[tree]
+        if begin + 1 < offsets[tree + 1] and meanings[words[begin + 1], 0] == EQUALS:
+            begin += 2 * int(meanings[words[begin], 0] in (LEAF, VARIABLE, WRONG))  # "y = "
+        for at in range(begin, offsets[tree + 1] + 1):
             kind, label, binding, blamed = _END, NO_LABEL, BRACKET, at
             if at < offsets[tree + 1]:
                 word = words[at]
                 kind, label, binding = meanings[word, 0], meanings[word, 1], meanings[word, 2]
-            if kind == WRONG:
+            if kind >= WRONG:
+                if kind == IGNORED:
+                    continue
                 fault = BAD_WORD
                 break
             start, arity = count, 1
             if want_operand:
+                negated = frames[top, 4] == UNARY and frames[top, 0] == NEG
                 if kind <= VARIABLE:
                     post[count, 0], post[count, 1], post[count, 2], post[count, 3] = (
                         label,
@@ -56,22 +64,26 @@ def shunt(
                     )
                     weights[count], bare = numbers[words[at]], count if kind == VARIABLE else -1
                     count, want_operand = count + 1, False
-                    if kind == NUMBER and frames[top, 4] == UNARY:
+                    if negated and kind == NUMBER:
                         frames[top, 0] = NO_LABEL  # the sign of a literal, unless a power follows
+                        if tight >= NUMBERS and binding == BRACKET:
+                            frames[top, 4] = ATOM
                     continue
                 if kind == SIGN and label == PLUS:
                     continue
                 if kind == SIGN and label == MINUS:
                     label, binding = NEG, UNARY
-                elif kind != OPEN and kind != INVERSE:
+                elif kind != OPEN and kind != PREFIX:
                     fault = NO_OPERAND
                     break
+                elif negated and tight == NUMBERS_AND_BRACKETS and label == NO_LABEL:
+                    frames[top, 4] = ATOM
             else:
-                if kind <= VARIABLE or kind in (OPEN, INVERSE):
+                if kind <= VARIABLE or kind in (OPEN, PREFIX):
                     fault = NO_OPERATOR
                     break
-                least, closing = max(SUM, binding + int(binding == POWER)), kind == CLOSE
-                chained = False
+                least = max(COMPARISON, binding + int(binding in (COMPARISON, POWER)))
+                closing, chained = kind == CLOSE, False
                 while frames[top, 4] >= least or (closing and top > 0):
                     own, first = frames[top, 0], frames[top, 2]
                     chained = weighted and kind == SIGN and own == label
@@ -92,8 +104,13 @@ def shunt(
                         for field in range(1, 4):
                             post[count, field] = frames[top + 1, field]
                         count += 1
-                if closing or (kind == COMMA and frames[top, 0] == NO_LABEL):
-                    fault = STRAY
+                if kind == COMMA and frames[top, 0] == NO_LABEL:
+                    if top == 0 or frames[top - 1, 0] != PIECEWISE:
+                        fault = STRAY
+                        break
+                    frames[top, 0] = PIECE
+                if closing or (binding == COMPARISON and frames[top, 4] == COMPARISON):
+                    fault = STRAY if closing else CHAINED
                     break
                 want_operand = kind != CLOSE
                 frames[top, 1] += int(chained or kind == COMMA)

@@ -10,6 +10,8 @@ from sratlas_core.lazy import compiled
 
 _OTHER, _SPACE, _DIGIT, _LETTER = range(4)
 _POINT, _PLUS, _MINUS, _STAR, _SLASH, _ONE, _OPEN = map(ord, ".+-*/1(")
+_CLOSE, _PRIME, _HASH, _EQUALS, _OPEN_INDEX, _CLOSE_INDEX = map(ord, ")'#=[]")
+_COMPARISONS = tuple(map(ord, "<>=!"))
 _EXPONENTS, _QUOTES = tuple(map(ord, "eEf")), tuple(map(ord, "'\"`"))
 
 
@@ -26,25 +28,35 @@ class Words:
     positions: I32
     """Where each word begins in its text."""
 
+    def of(self, text: int) -> list[str]:
+        """Return the words of one text."""
+        items = self.items[self.offsets[text] : self.offsets[text + 1]]
+        return [self.spellings[item] for item in items.tolist()]
+
 
 def as_characters(texts: Sequence[str]) -> Ragged:
-    data = bytearray("".join(texts), "utf-32-le", "surrogatepass")
+    """Return the code points of each text."""
+    return _characters("".join(texts), texts)
+
+
+def _characters(joined: str, texts: Sequence[str]) -> Ragged:
+    data = bytearray(joined, "utf-32-le", "surrogatepass")
     return Ragged(np.frombuffer(data, np.int32), offsets_of(list(map(len, texts))))
 
 
 def split(texts: Sequence[str], names: Ragged, inverse: bool, quick: bool) -> Words:
-    """The first of `names` that fits is one word, whatever it holds. With `inverse`, so is `1/`."""
-    joined, text = "".join(texts), as_characters(texts)
+    """Split texts into words, with the compiled kernel if `quick`.
+
+    The first of `names` that fits is one word, whatever it holds. With `inverse`, so is `1/`.
+    """
+    joined = "".join(texts)
+    text = _characters(joined, texts)
     kinds = _ASCII
     if not joined.isascii():
         kinds = np.zeros(text.items.max() + 1, np.uint8)
         for character in set(joined):
             kinds[ord(character)] = _kind(character)
-    run = (
-        compiled(_split, _skip, _end_of_name, _end_of_number, _end_of_word, _same)
-        if quick
-        else _split
-    )
+    run = compiled(_split, *_HELPERS) if quick else _split
     spans, *words = run(text.items, text.offsets, kinds, names.items, names.offsets, inverse)
     bounds = zip(spans[:, 0].tolist(), spans[:, 1].tolist(), strict=True)
     return Words([joined[start:stop] for start, stop in bounds], spans[:, 2] > 0, *words)
@@ -119,7 +131,7 @@ def _end_of_name(text: I32, kinds: U8, at: int, stop: int, names: I32, bounds: I
         if end <= stop and _same(text, at, names, bounds[name], end - at):
             goes_on = end < stop and (kinds[text[end]] >= _DIGIT or text[end] == _POINT)
             if not (goes_on and kinds[text[end - 1]] >= _DIGIT):
-                return end
+                return end if end >= _end_of_number(text, kinds, at, stop) else at
     return at
 
 
@@ -137,14 +149,44 @@ def _end_of_number(text: I32, kinds: U8, at: int, stop: int) -> int:
 
 
 def _end_of_word(text: I32, kinds: U8, at: int, stop: int) -> int:
-    if kinds[text[at]] == _LETTER:
+    first, end = text[at], at + 1
+    if kinds[first] == _LETTER:
         end = _skip(text, kinds, at, stop, _DIGIT, _LETTER)
         if end + 1 < stop and text[end] == _POINT and kinds[text[end + 1]] == _LETTER:
             end = _skip(text, kinds, end + 1, stop, _DIGIT, _LETTER)
-        after = _skip(text, kinds, end, stop, _SPACE, _SPACE)
-        return after + 1 if after < stop and text[after] == _OPEN else end
-    if text[at] in _QUOTES:
-        for end in range(at + 1, stop):
-            if text[end] == text[at]:
-                return end + 1
-    return at + 1 + int(text[at] == _STAR and at + 1 < stop and text[at + 1] == _STAR)
+        while end < stop and text[end] == _PRIME:
+            end += 1
+        if end < stop and text[end] == _OPEN_INDEX:
+            return _end_of_index(text, end, stop)
+        return _end_of_call(text, end, _skip(text, kinds, end, stop, _SPACE, _SPACE), stop)
+    if first >= _OPEN and first <= _SLASH:  # the commonest signs, which are neighbours in ASCII
+        return end + int(first == _STAR and end < stop and text[end] == _STAR)
+    if first in _QUOTES:
+        while end < stop and (text[end] != first or (end + 1 < stop and text[end + 1] == first)):
+            end += 1 + int(text[end] == first)  # a doubled quote stands for itself
+        end = min(end + 1, stop)
+        # SymPy calls a function with an odd name as Function('name')(x).
+        return _end_of_call(text, end, end + int(end < stop and text[end] == _CLOSE), stop)
+    if first == _HASH:
+        return _skip(text, kinds, end, stop, _DIGIT, _DIGIT)
+    if first == _OPEN_INDEX:
+        return max(end, _end_of_index(text, at, stop))
+    return end + int(first in _COMPARISONS and end < stop and text[end] == _EQUALS)
+
+
+def _end_of_call(text: I32, end: int, bracket: int, stop: int) -> int:
+    """Extend a name over the bracket that opens its arguments, or over both if it has none."""
+    if bracket >= stop or text[bracket] != _OPEN:
+        return end
+    return bracket + 1 + int(bracket + 1 < stop and text[bracket + 1] == _CLOSE)
+
+
+def _end_of_index(text: I32, at: int, stop: int) -> int:
+    """Pass over an index or a unit in square brackets, if they are closed."""
+    end = at + 1
+    while end < stop and text[end] != _OPEN_INDEX and text[end] != _CLOSE_INDEX:
+        end += 1
+    return end + 1 if end < stop and text[end] == _CLOSE_INDEX else at
+
+
+_HELPERS = _skip, _same, _end_of_name, _end_of_number, _end_of_word, _end_of_call, _end_of_index

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from sratlas_core import limits
 from sratlas_core.arrays import F64, I32, I64, Array, Bools, Ragged, offsets_of, plain, spans
-from sratlas_core.errors import InputError
+from sratlas_core.errors import InputError, unknown
 from sratlas_core.lazy import compiled, worth_compiling
+from sratlas_core.names import column_spellings
 from sratlas_core.operators import OPERATORS, Operator
 
 MODES = ("structural", "hybrid")
@@ -68,10 +69,21 @@ def fold[T](prefix: Sequence[Node], visit: Callable[[Symbol, float, list[T]], T]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trees:
-    """Trees in prefix order: read backwards, children come before their parents.
+    """A batch of expression trees, as `sratlas.parse` returns it.
 
-    Kernels trust these arrays, so those from outside enter through `from_arrays`. A tree that
-    could not be read has no nodes, and its cause in `errors`.
+    It has a length, and is indexed as a NumPy array is. The nodes of all trees lie in flat arrays
+    in prefix order, so read backwards, children come before their parents. A tree that could not
+    be read has no nodes, and its cause is in `errors`.
+
+    Kernels trust the arrays, so make a batch from your own arrays with `from_arrays`.
+
+    Examples
+    --------
+    >>> trees = sratlas.parse(["x0 + 1", "sin(x0)", "x0 +"], strict=False)
+    >>> trees.lengths.tolist(), list(trees.errors)
+    ([3, 2, 0], [2])
+    >>> sratlas.to_text(trees[:2])
+    ['x0 + 1.0', 'sin(x0)']
     """
 
     symbols: tuple[Symbol, ...]
@@ -80,13 +92,41 @@ class Trees:
     values: F64
     """Each node's constant or weight; 1 for the others. It may be one number, broadcast."""
     offsets: I64
+    """Where each tree's nodes begin, and lastly their number."""
     errors: Mapping[int, str] = field(default_factory=dict)
+    """Why each empty tree could not be read, by its position."""
+    names: tuple[str, ...] | None = None
+    """The names of the columns that the variables stand for, if known. They are neither sent to a
+    server nor stored."""
 
     @staticmethod
     def from_arrays(
         symbols: Sequence[Symbol], nodes: ArrayLike, values: ArrayLike, lengths: ArrayLike
     ) -> Trees:
-        """Check the arrays. Ones that disagree raise; a malformed tree is set aside alone."""
+        """Make a batch from arrays in prefix order.
+
+        Parameters
+        ----------
+        symbols : sequence of Symbol
+            The distinct labels of the nodes.
+        nodes : array of int
+            Each node's index in `symbols`.
+        values : array of float
+            Each node's constant or weight, and 1 for an operator.
+        lengths : array of int
+            Each tree's number of nodes.
+
+        Returns
+        -------
+        Trees
+            A malformed tree is set aside alone. Arrays that disagree raise `InputError`.
+
+        Examples
+        --------
+        >>> symbols = sratlas.parse("x0 + 1").symbols  # x0, a constant and add
+        >>> sratlas.to_text(sratlas.Trees.from_arrays(symbols, [2, 1, 0], [1, 5, 1], [3]))
+        ['5.0 + x0']
+        """
         indexes, sizes = np.asarray(nodes), np.asarray(lengths)
         limits.TREES.check(sizes.size)
         limits.NODES.check(indexes.size)
@@ -131,8 +171,29 @@ class Trees:
 
     @staticmethod
     def concatenate(batches: Sequence[Trees]) -> Trees:
+        """Join batches end to end.
+
+        Parameters
+        ----------
+        batches : sequence of Trees
+            Those that know their columns' names are matched by name.
+
+        Returns
+        -------
+        Trees
+            It knows its columns' names if every batch does.
+
+        Examples
+        --------
+        >>> len(sratlas.Trees.concatenate([sratlas.parse("x0"), sratlas.parse(["1", "2"])]))
+        3
+        """
         if not batches:
             return Trees.from_prefixes([])
+        named = dict.fromkeys(batch.names for batch in batches)
+        names = tuple(dict.fromkeys(name for own in named for name in own or ()))
+        if len(named) > 1:
+            batches = [batch.on_columns(names) for batch in batches]
         table: dict[Symbol, int] = {}
         nodes, count = [], 0
         errors: dict[int, str] = {}
@@ -143,7 +204,8 @@ class Trees:
             count += len(batch)
         values = np.concatenate([batch.values for batch in batches])
         offsets = offsets_of(np.concatenate([batch.lengths for batch in batches]))
-        return Trees(tuple(table), np.concatenate(nodes), values, offsets, errors)
+        known = None if None in named else names
+        return Trees(tuple(table), np.concatenate(nodes), values, offsets, errors, known)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -157,9 +219,7 @@ class Trees:
         lengths = self.lengths[chosen]
         nodes = spans(self.offsets[chosen], lengths)
         errors = {int(i): self.errors.get(chosen[i], _EMPTY) for i in np.flatnonzero(lengths == 0)}
-        return Trees(
-            self.symbols, self.nodes[nodes], self.values[nodes], offsets_of(lengths), errors
-        )
+        return self._part(nodes, lengths, errors)
 
     def __repr__(self) -> str:
         return f"<Trees: {len(self):,} trees, {len(self.nodes):,} nodes>"
@@ -181,11 +241,44 @@ class Trees:
     def checked(self) -> Trees:
         """Return a batch that kernels can trust, whoever made or changed this one."""
         trees = Trees.from_arrays(self.symbols, self.nodes, self.values, np.diff(self.offsets))
-        return replace(
-            trees, errors={i: self.errors.get(i, own) for i, own in trees.errors.items()}
+        errors = {i: self.errors.get(i, own) for i, own in trees.errors.items()}
+        return replace(trees, errors=errors, names=self.names)
+
+    def on_columns(self, names: Sequence[str] | None) -> Trees:
+        """Renumber the variables for a table that has the same columns in another order.
+
+        Parameters
+        ----------
+        names : sequence of str or None
+            The table's column names. It may lack those that no tree uses.
+
+        Returns
+        -------
+        Trees
+            The batch itself, if either side has no names. A missing column raises `InputError`.
+
+        Examples
+        --------
+        >>> trees = sratlas.parse("a - b", variables=["a", "b"])
+        >>> sratlas.to_text(trees.on_columns(["b", "c", "a"]))
+        ['x2 - x0']
+        """
+        if self.names is None or names is None or self.names == tuple(names):
+            return self
+        own, places = self.names, column_spellings(names)
+        moved = {column: places[name] for column, name in enumerate(own) if name in places}
+        missing = self.find(lambda s: s.kind == Kind.VARIABLE and s.column not in moved)
+        for tree, symbol in missing.items():
+            name = own[symbol.column] if symbol.column < len(own) else f"x{symbol.column}"
+            cause = unknown("column", name, names)
+            raise InputError(f"expression {tree} needs a column that is missing: {cause}")
+        renumbered = self.relabel(
+            lambda s: variable(moved.get(s.column, 0)) if s.kind == Kind.VARIABLE else s
         )
+        return replace(renumbered, names=tuple(names))
 
     def prefix(self, tree: int) -> list[Node]:
+        """Return one tree's symbols and values, in prefix order."""
         span = slice(self.offsets[tree], self.offsets[tree + 1])
         symbols = map(self.symbols.__getitem__, self.nodes[span].tolist())
         return list(zip(symbols, self.values[span].tolist(), strict=True))
@@ -211,10 +304,7 @@ class Trees:
         lengths = self.lengths.copy()
         lengths[list(causes)] = 0
         nodes = spans(self.offsets[:-1], lengths)
-        errors = {**self.errors, **causes}
-        return Trees(
-            self.symbols, self.nodes[nodes], self.values[nodes], offsets_of(lengths), errors
-        )
+        return self._part(nodes, lengths, {**self.errors, **causes})
 
     def join(self, name: str, groups: Ragged) -> Trees:
         """Make one tree a group: a left fold of a binary operator, or a unary one applied."""
@@ -225,7 +315,12 @@ class Trees:
         starts = parts.offsets[groups.offsets]
         at = np.repeat(starts[:-1], heads)
         nodes = np.insert(parts.nodes, at, symbols.index(symbol))
-        return Trees(symbols, nodes, np.insert(parts.values, at, 1.0), starts + offsets_of(heads))
+        values = np.insert(parts.values, at, 1.0)
+        return Trees(symbols, nodes, values, starts + offsets_of(heads), names=self.names)
+
+    def _part(self, nodes: Array, lengths: I64, errors: Mapping[int, str]) -> Trees:
+        arrays = self.nodes[nodes], self.values[nodes], offsets_of(lengths)
+        return Trees(self.symbols, *arrays, errors, self.names)
 
     def _malformed(self) -> dict[int, str]:
         run = compiled(_are_whole) if worth_compiling(len(self.nodes)) else _are_whole

@@ -13,6 +13,15 @@ from tests import oracles
 
 DATA = Path(__file__).parents[1] / "data" / "engines"
 X = np.random.default_rng(0).uniform(-2, 2, (30, 3))
+ALPHABET = "x01.e+-*/^(), '`sin<=&~#[]"
+PIECES = st.sampled_from(
+    [
+        "y = -2 ^ x1[m] >= #1",
+        "Piecewise((x1, ~(x1 < 2)), (t'(), True))",
+        "(log(X1+1) / (sqrt(1 + abs(X2) ^ 2)))",
+        "MEAN('x1' AND (NOT'x2'), `a``b`(1))",
+    ]
+)
 
 
 def values(text, dialect="infix", variables=None, rows=X):
@@ -119,7 +128,7 @@ def test_a_misspelt_name_gets_a_suggestion():
         sratlas.parse("sped + 1", variables=["speed", "mass"])
 
 
-@given(st.text("x01.e+-*/^(), '`sin", max_size=25), st.sampled_from(list(DIALECTS)))
+@given(st.text(ALPHABET, max_size=25), st.sampled_from(list(DIALECTS)))
 def test_any_text_is_a_whole_tree_or_an_error(text, dialect):
     trees = sratlas.parse([text, "1"], dialect, strict=False)
     checked = sratlas.Trees.from_arrays(trees.symbols, trees.nodes, trees.values, trees.lengths)
@@ -138,7 +147,7 @@ def test_depth_meets_no_recursion_limit(text):
 
 
 @given(
-    st.lists(st.text("x01.e+-*/^(), '`sin−₁", max_size=25) | oracles.texts(), max_size=5),
+    st.lists(st.text(ALPHABET + "−₁", max_size=25) | oracles.texts() | PIECES, max_size=5),
     st.sampled_from(list(DIALECTS)),
 )
 def test_compiled_and_plain_parsing_agree(texts, dialect):

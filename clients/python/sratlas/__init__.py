@@ -1,7 +1,7 @@
 """A map of the symbolic-regression search space, for GP engines to ask while they run."""
 
 from sratlas.atlas import Atlas, connect, open
-from sratlas.expressions import evaluate, measure
+from sratlas.expressions import evaluate, measure, to_text
 from sratlas_core.errors import (
     AccessError,
     BusyError,
@@ -14,7 +14,6 @@ from sratlas_core.errors import (
     UnavailableError,
 )
 from sratlas_core.parse import parse
-from sratlas_core.printer import to_text
 from sratlas_core.trees import Trees
 from sratlas_proto.results import (
     Climbs,

@@ -1,18 +1,20 @@
 """Turning what callers pass into requests' fields."""
 
-import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from sratlas_core.data import listed
 from sratlas_core.errors import InputError, unknown
-from sratlas_core.lexer import column_numbers
+from sratlas_core.names import column_numbers, misleading
 from sratlas_core.parse import parse
+from sratlas_core.printer import to_text
 from sratlas_core.trees import Trees
 from sratlas_proto.requests import Population
+from sratlas_proto.results import Seeds
 
 Individuals = Trees | str | Iterable[str | Trees]
 Columns = int | str | Sequence[int | str] | None
@@ -21,10 +23,13 @@ Columns = int | str | Sequence[int | str] | None
 def as_population(
     individuals: Any, dialect: str = "infix", variables: Sequence[str] | None = None
 ) -> Population:
-    """Accept texts, trees or a mix. Among them, anything else is an unreadable individual."""
+    """Accept texts, trees or a mix. Among them, anything else is an unreadable individual.
+
+    Trees that know their columns' names are renumbered to follow `variables`.
+    """
     names = None if variables is None else list(column_numbers(variables))
     if isinstance(individuals, Trees):
-        return Population(individuals.checked(), dialect=dialect, variables=names)
+        return _of_trees(individuals.checked().on_columns(names), dialect, names)
     items = _listed(individuals)
     if items and not any(isinstance(item, str | Trees) for item in items):
         raise InputError(
@@ -34,10 +39,17 @@ def as_population(
     if not any(isinstance(item, Trees) for item in items):
         return Population(None, [i if isinstance(i, str) else "" for i in items], dialect, names)
     batches = [
-        i.checked() if isinstance(i, Trees) else parse([i], dialect, names, strict=False)
-        for i in items
+        item.checked().on_columns(names)
+        if isinstance(item, Trees)
+        else parse([item], dialect, names, strict=False)
+        for item in items
     ]
-    return Population(Trees.concatenate(batches), dialect=dialect, variables=names)
+    return _of_trees(Trees.concatenate(batches), dialect, names)
+
+
+def _of_trees(trees: Trees, dialect: str, names: Sequence[str] | None) -> Population:
+    shown = shown_names(trees.names, dialect) if names is None else names
+    return Population(trees, dialect=dialect, variables=shown)
 
 
 def split_queries(queries: Any) -> tuple[Any, Any]:
@@ -57,10 +69,21 @@ def names_of(X: Any) -> list[str] | None:
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
-def misleading(names: Sequence[str] | None) -> bool:
-    """Whether a column is called as another is numbered, as when the first is named x1."""
-    numbered = (re.fullmatch(r"x_?([0-9]+)", name, re.IGNORECASE) for name in names or ())
-    return any(match and int(match[1]) != column for column, match in enumerate(numbered))
+def shown_names(names: Sequence[str] | None, dialect: str) -> Sequence[str] | None:
+    """Return the names if a text for people needs them. An engine's text keeps its numbering."""
+    return names if dialect in ("infix", "latex", "sympy") and misleading(names) else None
+
+
+def with_names(seeds: Seeds, names: Sequence[str] | None) -> Seeds:
+    """Name the columns of seeds' trees, and those of their texts if numbers would mislead."""
+    if not names or len(set(names)) < len(names) or not all(map(str.strip, names)):
+        return seeds
+    seeds = replace(seeds, trees=replace(seeds.trees, names=tuple(names)))
+    if not misleading(names):
+        return seeds
+    texts = to_text(parse([seed.text for seed in seeds]), variables=names)
+    renamed = (replace(seed, text=text) for seed, text in zip(seeds, texts, strict=True))
+    return replace(seeds, seeds=tuple(renamed))
 
 
 def as_columns(columns: Columns, names: Sequence[str] | None) -> list[Any] | None:

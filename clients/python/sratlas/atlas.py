@@ -1,7 +1,6 @@
 """The one interface to an atlas, whether it is open in this process or behind a server."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Protocol, Self, cast
@@ -14,15 +13,13 @@ from sratlas.arguments import (
     Individuals,
     as_columns,
     as_population,
-    misleading,
     names_of,
     split_queries,
     warn_of,
+    with_names,
 )
 from sratlas_core.arrays import F32, F64
 from sratlas_core.errors import InputError, SratlasError
-from sratlas_core.parse import parse
-from sratlas_core.printer import to_text
 from sratlas_proto import calls, requests
 from sratlas_proto.calls import Call
 from sratlas_proto.results import (
@@ -173,12 +170,7 @@ class Atlas:
             cast(F64, X), cast(F64, y), size, max_length, max_depth,
             cast(Any, operators), dialect, random_state, effort,
         )  # fmt: skip
-        seeds = self._call(calls.SEED_POPULATION, request, timeout)
-        if not misleading(names := names_of(X)):
-            return seeds
-        texts = to_text(parse([seed.text for seed in seeds]), variables=names)
-        renamed = (replace(seed, text=text) for seed, text in zip(seeds, texts, strict=True))
-        return replace(seeds, seeds=tuple(renamed))
+        return with_names(self._call(calls.SEED_POPULATION, request, timeout), names_of(X))
 
     def distance_matrix(
         self,

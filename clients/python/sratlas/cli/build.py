@@ -13,7 +13,6 @@ from sratlas.cli import config, lines, options, text
 from sratlas.cli.tables import read_table
 from sratlas_core import limits
 from sratlas_core.errors import InputError
-from sratlas_core.parse import parse
 from sratlas_indexer.settings import FUNCTIONS, Settings
 
 
@@ -35,7 +34,7 @@ from sratlas_indexer.settings import FUNCTIONS, Settings
 @options.ignore
 @click.option("--points", type=int, help="Inputs.  [default: 100, or up to 512 of the table's]")
 @click.option("--drop-undefined", is_flag=True, help="Keep what is continuous in the whole range.")
-@click.option("--expressions", type=text.FILE, help="Add your own, one a line.")
+@click.option("--expressions", type=text.FILE, help="Add your own: a list, or saved results.")
 @options.dialect
 @options.listing("--names", "The variables' names in your expressions.  [default: the table's]")
 @click.option("--library-refs", default=Settings.library_refs, help="In the terms for seeds.")
@@ -46,8 +45,8 @@ from sratlas_indexer.settings import FUNCTIONS, Settings
 @click.option("--force", is_flag=True, help="Replace the atlas at PATH.")
 def build(
     path: Path, inputs: Path | None, target: str | None, ignore: tuple[str, ...],
-    expressions: TextIO | None, dialect: str, names: list[str] | None, scheduler: str | None,
-    dry_run: bool, force: bool, **given: Any,
+    expressions: TextIO | None, dialect: str | None, names: list[str] | None,
+    scheduler: str | None, dry_run: bool, force: bool, **given: Any,
 ) -> None:  # fmt: skip
     """Enumerate, map and index expressions into a new atlas.
 
@@ -84,9 +83,9 @@ def build(
     settings, own = _settings(given, names, len(table.names) if table else None), None
     check_destination(path, force or dry_run)
     if expressions:
-        listed = lines.Lines(expressions)
-        own = mappable(parse(listed.texts, dialect, names, strict=False), settings.variables)
-        listed.report(own.errors, dialect)
+        listed = lines.Lines(expressions, dialect, names)
+        own = mappable(listed.trees(), settings.variables)
+        listed.report(own.errors)
     plan = make_plan(path, settings, table.X if table else None, own)
     click.echo(plan.cost, err=not dry_run)
     if dry_run:

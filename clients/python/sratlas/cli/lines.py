@@ -1,39 +1,50 @@
-"""Reading a file of expressions."""
+"""Reading a file of expressions, and telling the user about its lines."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import islice
+from pathlib import Path
 from typing import TextIO
 
 import click
 
 from sratlas.cli.text import read_text
+from sratlas_core.dialects import JULIA
 from sratlas_core.errors import InputError
+from sratlas_core.parse import parse
+from sratlas_core.saved import read_saved
+from sratlas_core.trees import Trees
 
 _REPORTED = 20
-
-
-def _unquoted(line: str) -> str:
-    """A spreadsheet saves a cell that has a comma in double quotes."""
-    quoted = line[0] == line[-1] == '"' and re.fullmatch(r'"((?:[^"]|"")*)"', line)
-    return quoted[1].replace('""', '"') if quoted else line
+"""Unusable lines that are listed one by one, which is about a screenful."""
 
 
 class Lines:
-    """One expression a line. Blank lines and those that start with # are skipped."""
+    """The expressions of a FILE. With no dialect, it is told from the file."""
 
-    def __init__(self, file: TextIO) -> None:
-        lines = [line.strip() for line in read_text(file).split("\n")]
-        self.numbers = [n for n, line in enumerate(lines, 1) if line and line[0] != "#"]
-        self.texts = [_unquoted(lines[number - 1]) for number in self.numbers]
+    def __init__(self, file: TextIO, dialect: str | None, variables: Sequence[str] | None) -> None:
+        self._name = str(file.name)
+        self.saved = read_saved(read_text(file), dialect, variables, Path(self._name))
+        self.texts, self.numbers = self.saved.texts, self.saved.lines
         if not self.texts:
-            raise InputError(f"{file.name} holds no expressions")
+            raise InputError(f"{self._name} holds no expressions")
+        for note in self.saved.notes:
+            click.echo(note, err=True)
 
-    def report(self, errors: Mapping[int, str], dialect: str) -> None:
+    def trees(self) -> Trees:
+        """Parse the lines in order to evaluate them, which needs their columns to be certain."""
+        if self.saved.doubt:
+            raise InputError(
+                f"in {self._name}, {self.saved.doubt}; give --dialect pysr or --dialect {JULIA}"
+            )
+        return parse(self.texts, self.saved.dialect, self.saved.variables, strict=False)
+
+    def report(self, errors: Mapping[int, str]) -> None:
         """Say which lines cannot be used, and refuse a file with no others."""
         for tree in islice(sorted(errors), _REPORTED):
             click.echo(f"line {self.numbers[tree]}: {errors[tree]}", err=True)
         if len(errors) > _REPORTED:
             click.echo(f"and {len(errors) - _REPORTED:,} more lines", err=True)
         if len(errors) == len(self.texts):
-            raise InputError(f"no line is an expression that can be used, in the {dialect} dialect")
+            raise InputError(
+                f"no line is an expression that can be used, in the {self.saved.dialect} dialect"
+            )

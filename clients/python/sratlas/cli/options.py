@@ -25,7 +25,11 @@ def listing(name: str, help: str) -> Decorator:
 
 
 format = click.option("--format", type=click.Choice(["table", "csv", "json"]), default="table")
-dialect = click.option("--dialect", type=click.Choice(list(DIALECTS)), default="infix")
+dialect = click.option(
+    "--dialect",
+    type=click.Choice(list(DIALECTS)),
+    help="The engine that printed the expressions.  [default: told from the file, or else infix]",
+)
 variables = listing("--variables", "The names that the expressions use, in column order.")
 columns = listing("--columns", "The columns that feed the atlas's variables.")
 ignore = click.option("--ignore", metavar="COLUMN", multiple=True, help="Leave a column out.")

@@ -1,8 +1,7 @@
 """The commands on a file of expressions, which need no atlas: distance, subtrees, duplicates."""
 
-import re
 from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO, TextIO
+from typing import Any, BinaryIO
 
 import click
 from numpy.lib.format import write_array_header_1_0
@@ -16,23 +15,13 @@ from sratlas_proto.calls import Call
 from sratlas_proto.requests import Population
 
 
-class _Lines(Lines):
-    def __init__(self, file: TextIO, dialect: str, variables: list[str] | None) -> None:
-        super().__init__(file)
-        # An unknown name is a tree like any other here, so a heading would count as one.
-        first, others = self.texts[0], self.texts[1:]
-        word = variables is None and re.fullmatch(r"[^\W\d]{4,}", first)
-        if word and others and not any(first in text for text in others):
-            click.echo(f"line {self.numbers[0]}: {first!r} is taken as a heading", err=True)
-            del self.texts[0], self.numbers[0]
-        self.population = Population(None, self.texts, dialect, variables)
+def _ask[Result](lines: Lines, call: Call[Any, Result], *settings: Any) -> Result:
+    from sratlas_search.distances.table import TREE_QUERIES
 
-    def ask[Result](self, call: Call[Any, Result], *settings: Any) -> Result:
-        from sratlas_search.distances.table import TREE_QUERIES
-
-        result = TREE_QUERIES[call](call.request(self.population, *settings))
-        self.report(result.errors, self.population.dialect)
-        return result  # type: ignore[no-any-return]
+    population = Population(None, lines.texts, lines.saved.dialect, lines.saved.variables)
+    result = TREE_QUERIES[call](call.request(population, *settings))
+    lines.report(result.errors)
+    return result  # type: ignore[no-any-return]
 
 
 def _on_lines(mode: str) -> Callable[[Callable[..., None]], click.Command]:
@@ -58,17 +47,17 @@ def _on_lines(mode: str) -> Callable[[Callable[..., None]], click.Command]:
 )
 def distance(mode: str, mean: bool, output: BinaryIO | None, format: str, **source: Any) -> None:
     """Print the tree distances between the lines of FILE."""
-    lines = _Lines(**source)
+    lines = Lines(**source)
     if output:
-        found = lines.ask(calls.MEAN_DISTANCE if mean else calls.DISTANCE_MATRIX, mode).distances
+        found = _ask(lines, calls.MEAN_DISTANCE if mean else calls.DISTANCE_MATRIX, mode).distances
         _write_npy(found, output)
         return
     if mean:
-        means = lines.ask(calls.MEAN_DISTANCE, mode).distances.tolist()
+        means = _ask(lines, calls.MEAN_DISTANCE, mode).distances.tolist()
         rows = zip(lines.numbers, means, lines.texts, strict=True)
         emit(["line", "mean_distance", "expression"], rows, format)
         return
-    matrix = lines.ask(calls.DISTANCE_MATRIX, mode).distances
+    matrix = _ask(lines, calls.DISTANCE_MATRIX, mode).distances
 
     def matrix_rows() -> Iterator[list[Any]]:
         for tree, number in enumerate(lines.numbers):
@@ -90,7 +79,7 @@ def _write_npy(array: Any, file: BinaryIO) -> None:
 @click.option("--min-length", default=2, help="Fewest nodes in a subtree.")
 def subtrees(mode: str, top: int, min_length: int, format: str, **source: Any) -> None:
     """Print the subtrees that most lines of FILE share."""
-    found = _Lines(**source).ask(calls.FREQUENT_SUBTREES, mode, top, min_length)
+    found = _ask(Lines(**source), calls.FREQUENT_SUBTREES, mode, top, min_length)
     columns = found.support.tolist(), found.occurrences.tolist(), found.trees.lengths.tolist()
     rows = zip(*columns, map(Expression, found.texts), strict=True)
     emit(["support", "occurrences", "length", "subtree"], rows, format)
@@ -99,8 +88,8 @@ def subtrees(mode: str, top: int, min_length: int, format: str, **source: Any) -
 @_on_lines("hybrid")
 def duplicates(mode: str, format: str, **source: Any) -> None:
     """Group the lines of FILE that have the same canonical form."""
-    lines = _Lines(**source)
-    found = lines.ask(calls.DUPLICATES, mode)
+    lines = Lines(**source)
+    found = _ask(lines, calls.DUPLICATES, mode)
     rows = [
         (int(found.hashes[group[0]]), lines.numbers[tree], lines.texts[tree])
         for group in found.groups

@@ -7,7 +7,7 @@ from typing import TextIO
 import click
 import numpy as np
 
-from sratlas.arguments import misleading
+from sratlas.arguments import shown_names
 from sratlas.cli import lines, options, text
 from sratlas.cli.output import Expression, emit, emit_columns
 from sratlas.cli.tables import read_table
@@ -29,7 +29,7 @@ def _on_a_target(function: Callable[..., None]) -> click.Command:
 @click.command(context_settings={"ignore_unknown_options": True})  # "-x0" is an expression
 @options.atlas
 @click.argument("expressions", nargs=-1)
-@click.option("--file", type=text.FILE, help="Read the expressions from here, one a line.")
+@click.option("--file", type=text.FILE, help="Read them from a list, or from saved results.")
 @click.option("--data", type=options.FILE, help="Compare on this table's rows.")
 @click.option("--target", metavar="COLUMN", help="A column of the table that is not an input.")
 @options.ignore
@@ -43,7 +43,8 @@ def _on_a_target(function: Callable[..., None]) -> click.Command:
 def nearest(
     atlas: str, expressions: Sequence[str], file: TextIO | None, data: Path | None,
     target: str | None, ignore: tuple[str, ...], columns: list[str] | None,
-    variables: list[str] | None, k: int, effort: float, signed: bool, dialect: str, format: str,
+    variables: list[str] | None, k: int, effort: float, signed: bool, dialect: str | None,
+    format: str,
 ) -> None:  # fmt: skip
     """Find the stored expressions that behave most like EXPRESSIONS."""
     for word in expressions:
@@ -51,12 +52,15 @@ def nearest(
             raise click.NoSuchOption(word)
     if bool(file) == bool(expressions):
         raise InputError("give either expressions or --file")
-    listed = lines.Lines(file) if file else None
-    expressions = listed.texts if listed else expressions
     if not data and (columns or target or ignore):
         raise InputError("--columns, --target and --ignore name a table's columns; give --data")
     table = read_table(data, target, ignore) if data else None
-    trees = parse(expressions, dialect, variables or (table.names if table else None), strict=False)
+    variables = variables or (table.names if table else None)
+    listed = lines.Lines(file, dialect, variables) if file else None
+    if listed:
+        expressions, trees = listed.texts, listed.trees()
+    else:
+        trees = parse(expressions, dialect or "infix", variables, strict=False)
     chosen = table.positions(columns) if table else None
     with options.reach(atlas) as opened:
         wanted = opened.inputs.shape[1]
@@ -71,7 +75,7 @@ def nearest(
         hits = opened.nearest(trees, table.X if table else None, chosen, k, signed, effort=effort)
     names = [table.names[column] for column in chosen or range(wanted)] if table else None
     if listed:
-        listed.report(hits.errors, dialect)
+        listed.report(hits.errors)
     else:
         for number, cause in hits.errors.items():
             click.echo(f"expression {number + 1}: {cause}", err=True)
@@ -144,8 +148,8 @@ def seed(
         )  # fmt: skip
     if seeds.shortfall:
         click.echo(seeds.shortfall, err=True)
-    names |= dialect in ("infix", "latex", "sympy") and misleading(table.names)
-    texts = map(Expression, to_text(seeds.trees, dialect, table.names if names else None))
+    shown = table.names if names else shown_names(table.names, dialect)
+    texts = map(Expression, to_text(seeds.trees, dialect, shown))
     rows = [
         (s.r2, s.length, s.depth, s.front, s.entries, written)
         for s, written in zip(seeds, texts, strict=True)
