@@ -37,13 +37,13 @@ def parallel(work: Callable[[int, int], object], count: int, grain: int) -> None
     The caller takes pieces too, so a call moves on even while others occupy the whole pool.
     """
     grain = max(1, int(grain))
-    starts = iter(range(0, count, grain))
+    starts, works = iter(range(0, count, grain)), [work]
 
     def drain() -> None:
         try:
             for start in starts:
                 check_wanted()
-                work(start, min(start + grain, count))
+                works[0](start, min(start + grain, count))
         finally:
             for _ in starts:  # after a failure, leave nothing for the other threads
                 pass
@@ -56,6 +56,7 @@ def parallel(work: Callable[[int, int], object], count: int, grain: int) -> None
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
+        works.clear()  # a cancelled helper stays queued, and must not keep the call's arrays alive
 
 
 @cache

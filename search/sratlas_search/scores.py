@@ -47,6 +47,7 @@ def score(terms: Terms, sums: Ragged, X: F64, y: F64, impute: bool = False) -> t
 
     One that is not scores 0, unless `impute` replaces those values by its mean.
     """
+    terms, sums = terms.needed_for(sums)
     target, moments = unit_target(y), np.zeros((len(sums), 7))
     step = int(np.clip(_PRODUCTS // (len(terms.products) + len(terms.own) + 1), 16, _ROWS))
     for first in range(0, len(X), step):

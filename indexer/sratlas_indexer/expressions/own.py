@@ -11,6 +11,7 @@ from sratlas_core.operators import OPERATORS
 from sratlas_core.rewrite import rewrite
 from sratlas_core.trees import Trees
 from sratlas_search.expressions.space import Space
+from sratlas_search.expressions.terms import Terms
 
 
 def mappable(trees: Trees, variables: int) -> Trees:
@@ -27,9 +28,10 @@ def first_of_each(trees: Trees) -> Trees:
     return trees[first[trees.lengths[first] > 0]]
 
 
-def among(trees: Trees, space: Space) -> Bools:
-    """Return which trees the space has already."""
+def among(trees: Trees, terms: Terms, max_refs: int) -> Bools:
+    """Return which trees are sums of these terms already."""
     hashes, found = canonical_hashes(trees), np.zeros(len(trees), bool)
+    space = Space.of(terms, max_refs, printed=False)
     for ids in batches(len(space), 2**20):
         found |= np.isin(hashes, space.hashes(space.sums(ids)))
     return found

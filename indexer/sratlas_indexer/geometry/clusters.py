@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sratlas_core.arrays import F32, I32, Bools
+from sratlas_core.arrays import F32, I32, Array, Bools
 
 _SMALLEST = 15
 
@@ -32,3 +32,11 @@ def cluster(coordinates: F32) -> Clustering:
     labels[outliers] = labels[~outliers][nearest]
     _, first, labels = np.unique(labels, return_index=True, return_inverse=True)
     return Clustering(np.argsort(np.argsort(first)).astype(np.int32)[labels], outliers)
+
+
+def cluster_totals(units: F32, clusters: I32, count: int, weights: Array) -> Array:
+    """Return the weighted sum of the phenotypes in each of `count` clusters."""
+    from scipy.sparse import csr_array
+
+    members = csr_array((weights, (clusters, np.arange(len(units)))), (count, len(units)))
+    return np.asarray(members @ units)

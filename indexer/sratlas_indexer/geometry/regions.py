@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sratlas_core.arrays import F32, F64, I32, Ragged, offsets_of, spans
+from sratlas_indexer.geometry.clusters import cluster_totals
 from sratlas_indexer.geometry.graph import Graph, neighbour_graph
 from sratlas_indexer.geometry.placing import Layout, place
 from sratlas_search.nearest.cells import Cells, build_cells
@@ -53,8 +54,6 @@ def nearest_centres(units: F32, centres: F32) -> I32:
 
 def index_region(ids: I32, units: F32, twins: Ragged, landmarks: Landmarks, share: float) -> Region:
     """`twins` lists the expressions with each phenotype. `share` is the region's of all of them."""
-    from scipy.sparse import csr_array
-
     whole = np.array_equal(ids, landmarks.ids)
     graph = landmarks.graph if whole else neighbour_graph(units)
     edges = graph.edges()
@@ -66,6 +65,6 @@ def index_region(ids: I32, units: F32, twins: Ragged, landmarks: Landmarks, shar
     linked = np.insert(ids[edges.indices], np.repeat(edges.indptr[:-1], kept), shortest)
     links = Ragged(linked, edges.indptr + offsets_of(kept))
 
-    shape = landmarks.layout.clusters.max() + 1, len(ids)
-    counts = csr_array((twins.lengths.astype(float), (layout.clusters, np.arange(len(ids)))), shape)
-    return Region(ids, graph, layout, build_cells(units, ids, share), links, counts @ units)
+    count = int(landmarks.layout.clusters.max()) + 1
+    totals = cluster_totals(units, layout.clusters, count, twins.lengths.astype(float))
+    return Region(ids, graph, layout, build_cells(units, ids, share), links, totals)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -36,9 +37,10 @@ class Parts:
         values[places < 0] = missing
         return values
 
-    def centres(self, members: Ragged) -> F64:
-        """Return each cluster's mean phenotype."""
-        return np.asarray(sum(region.totals for region in self) / members.lengths[:, None])
+    @cached_property
+    def totals(self) -> F64:
+        """For each cluster, the sum of its expressions' phenotypes."""
+        return np.asarray(sum(region.totals for region in self))
 
 
 def write_index(plan: Plan, twins: I32, parts: Parts, folder: Path) -> None:
@@ -54,7 +56,7 @@ def write_index(plan: Plan, twins: I32, parts: Parts, folder: Path) -> None:
         "expressions": Expressions(
             places, clusters, parts.spread("coordinates", places, np.nan), members
         ),
-        "hierarchy": link(parts.centres(members)),
+        "hierarchy": link(parts.totals / members.lengths[:, None]),
         "library": Library.of(plan.settings.library_refs, plan.own),
     }
     for field, value in whole.items():

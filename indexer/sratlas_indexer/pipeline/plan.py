@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
@@ -32,6 +33,8 @@ from sratlas_search.expressions.grammar import (
 )
 from sratlas_search.expressions.space import Space
 
+_TERM_BYTES = 400
+"""The memory that one term takes while the terms are enumerated and printed."""
 _SMALLER = "lower --max-refs, --variables or --points, or choose fewer functions"
 
 
@@ -50,13 +53,17 @@ class Cost:
     def of(settings: Settings, terms: int, count: int) -> Cost:
         points, sample = settings.points, min(count, settings.sample)
         base = 4e6 + 30 * terms + 150 * 14**settings.library_refs
-        index, database = count * (130 + 3.6 * points), count * (130 + 3.6 * points)
+        copy = count * (130 + 3.6 * points)  # the index and the database each take about this
         serial, shared = count * (6e-6 + 5e-8 * points), count * (22e-6 + 6e-8 * points)
         return Cost(
             count,
-            base + index + database,
-            base + 2 * index + database + 150 * count,
-            5e8 + sample * (1500 + 20 * points) + 1500 * min(count, 6e5) + 400 * terms + 60 * count,
+            base + 2 * copy,
+            base + 3 * copy + 150 * count,
+            5e8
+            + sample * (1500 + 20 * points)
+            + 1500 * min(count, 6e5)
+            + _TERM_BYTES * terms
+            + 60 * count,
             3 + serial + (shared + 1.8e-4 * sample) / THREADS**0.8,
         )
 
@@ -90,7 +97,7 @@ class Plan:
     """The user's distinct expressions, whether or not the grammar has them too."""
     cost: Cost
 
-    @property
+    @cached_property
     def identity(self) -> str:
         """Equal for two builds if one can go on from the other."""
         digest = hashlib.sha256(json.dumps([version("sratlas"), asdict(self.settings)]).encode())
@@ -112,7 +119,7 @@ def make_plan(
     grammar = Grammar(settings.variables, settings.max_refs, settings.functions, settings.powers)
     counts = count_terms(grammar)
     if settings.drop_undefined:
-        if (needed := 400 * sum(counts)) > _installed_memory():
+        if (needed := _TERM_BYTES * sum(counts)) > _installed_memory():
             raise LimitError(
                 f"the grammar's terms alone need {_size(needed)} of memory; {_SMALLER}"
             )
@@ -123,9 +130,9 @@ def make_plan(
         terms = terms.take(np.flatnonzero(continuous(terms, box_of(settings))))
         counts = np.bincount(terms.refs, minlength=len(counts)).tolist()
         Cost.of(settings, len(terms), sum(count_multisets(counts))).check(path)
-    space = Space.of(terms, settings.max_refs)
     if len(own):
-        space = Space.of(terms.with_own(own[~among(own, space)]), settings.max_refs)
+        terms = terms.with_own(own[~among(own, terms, settings.max_refs)])
+    space = Space.of(terms, settings.max_refs)
     cost = Cost.of(settings, len(space.terms), len(space))
     cost.check(path)
     return Plan(settings, design(settings) if rows is None else rows, space, own, cost)

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from sratlas_core.errors import StoreError
+from sratlas_core.files import flush
 from sratlas_indexer.storage.manifest import MANIFEST, Manifest, files_in, read_manifest
 
 
@@ -37,9 +38,7 @@ def check_destination(path: Path, overwrite: bool) -> None:
 
 def publish(new: Path, index: Path, path: Path, overwrite: bool) -> Manifest:
     """Move the index into `new`, and that to `path`. The old one is left beside `new`."""
-    for name in files_in(new):
-        with (new / name).open("rb+") as file:
-            os.fsync(file.fileno())
+    flush(*(new / name for name in files_in(new)))
     check_destination(path, overwrite)
     shutil.rmtree(new / index.name, ignore_errors=True)  # if an earlier attempt got this far
     index.rename(new / index.name)

@@ -80,7 +80,7 @@ def _neighbours(region: Region) -> Columns:
 
 def _clusters(index: Index, parts: Parts) -> Columns:
     members, points = index.expressions.members, len(index.inputs)
-    centres = parts.centres(members)[:, :points]
+    centres = parts.totals[:, :points] / members.lengths[:, None]
     return [
         np.arange(len(members)),
         members.lengths,

@@ -3,13 +3,13 @@
 import fcntl
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from sratlas_core.errors import SratlasError, StoreError
+from sratlas_core.files import new_folder
 from sratlas_indexer.storage import npy
 
 _MARK = "sratlas-build"
@@ -39,26 +39,19 @@ class Work:
         self.fill(name, lambda folder: npy.save(folder, [make()]))
 
     def fill(self, name: str, write: Callable[[Path], object]) -> None:
-        if (
-            not (self.folder / _MARK).is_file()
-            or (self.folder / _MARK).read_text() != self.identity
-        ):
+        if not _marked(self.folder, self.identity):
             raise StoreError(f"a worker cannot see {self.folder}; build in a folder that all share")
-        if self.has(name):
-            return
-        with tempfile.TemporaryDirectory(dir=self.folder / "scratch") as scratch:
-            (new := Path(scratch, name)).mkdir()
-            write(new)
-            try:
-                new.rename(self.folder / name)
-            except OSError:
-                if not self.has(name):
-                    raise
+        if not self.has(name):
+            with new_folder(self.folder / name, self.folder / "scratch") as new:
+                write(new)
 
 
 def resumable(atlas: Path, identity: str) -> bool:
-    mark = work_folder(atlas) / _MARK
-    return mark.is_file() and mark.read_text() == identity
+    return _marked(work_folder(atlas), identity)
+
+
+def _marked(folder: Path, identity: str) -> bool:
+    return (folder / _MARK).is_file() and (folder / _MARK).read_text() == identity
 
 
 @contextmanager

@@ -1,17 +1,16 @@
 """Dataclasses of arrays as folders of .npy files, which are memory-mapped and never pickled."""
 
 import json
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, get_type_hints
+from typing import Any, get_type_hints
 
 import numpy as np
-from numpy.lib.format import dtype_to_descr, write_array_header_1_0
 
-from sratlas_core.arrays import Array
+from sratlas_core.arrays import Array, offsets_of
+from sratlas_core.files import NpyWriter, flush
 from sratlas_core.trees import Kind, Symbol, Trees
 from sratlas_indexer.storage.layout import STORED_PARTS
 
@@ -21,26 +20,33 @@ def save(folder: Path, parts: Iterable[Any], field: str = "") -> None:
 
     Their arrays are joined along the first axis. One named `offsets` goes on from the last.
     """
+    writers: dict[str, NpyWriter] = {}
+    ends: dict[str, Any] = {}
     with ExitStack() as stack:
-        files: dict[str, _File] = {}
         for part in parts:
-            for leaf, array in _arrays(part, field):
-                if leaf not in files:
-                    files[leaf] = _File(stack.enter_context(_file(folder, leaf).open("wb")))
-                files[leaf].append(array, leaf.endswith(".offsets"))
-        for file in files.values():
-            file.finish()
+            for name, array in _arrays(part, field):
+                if name not in writers:
+                    stream = stack.enter_context(_file(folder, name).open("wb"))
+                    writers[name] = NpyWriter(stream, array)
+                elif name in ends:
+                    array = array[1:] + ends[name]
+                if name.endswith(".offsets"):
+                    ends[name] = array[-1]
+                writers[name].append(array)
+        for writer in writers.values():
+            writer.finish()
+    flush(*(_file(folder, name) for name in writers))
 
 
 def load[T](folder: Path, kind: type[T]) -> T:
     def read(kind: Any, name: str) -> Any:
         if kind is Trees:
-            table, *arrays = (read(None, f"{name}.{part}") for part in _TREES)
+            table, nodes, values, lengths = (read(None, f"{name}.{part}") for part in _TREES)
             symbols = [
                 Symbol(kind=_KINDS[code], name=label, arity=arity, column=column)
                 for code, label, arity, column in json.loads(table.tobytes())
             ]
-            return Trees.from_arrays(symbols, *arrays)
+            return Trees(tuple(symbols), nodes, values, offsets_of(lengths))
         if isinstance(kind, type) and is_dataclass(kind):
             hints = get_type_hints(kind)
             parts = _parts(kind).items()
@@ -76,27 +82,3 @@ def _arrays(value: Any, name: str) -> Iterator[tuple[str, Array]]:
             yield from _arrays(getattr(value, field), f"{name}.{part}")
     else:
         yield name, value
-
-
-class _File:
-    """NumPy pads a header, so that it can be rewritten in place as the first axis grows."""
-
-    def __init__(self, stream: BinaryIO) -> None:
-        self._stream, self._header, self._last = stream, dict[str, Any](), 0
-
-    def append(self, array: Array, cumulative: bool) -> None:
-        if not self._header:
-            self._header = {"descr": dtype_to_descr(array.dtype), "fortran_order": False}
-            self._header["shape"] = (0, *array.shape[1:])
-            write_array_header_1_0(self._stream, self._header)
-        elif cumulative:
-            array = array[1:] + self._last
-        self._last = array[-1] if cumulative else 0
-        self._header["shape"] = (self._header["shape"][0] + len(array), *array.shape[1:])
-        self._stream.write(np.ascontiguousarray(array).reshape(-1).data)
-
-    def finish(self) -> None:
-        self._stream.seek(0)
-        write_array_header_1_0(self._stream, self._header)
-        self._stream.flush()
-        os.fsync(self._stream.fileno())

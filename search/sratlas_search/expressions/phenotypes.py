@@ -37,7 +37,8 @@ class Source:
     inputs: F64
 
     def phenotypes(self, sums: Ragged, keep: bool = True) -> Phenotypes:
-        return phenotypes_of(products_on(self.space.terms, self.inputs), sums, keep=keep)
+        terms, sums = self.space.terms.needed_for(sums)
+        return phenotypes_of(products_on(terms, self.inputs), sums, keep=keep)
 
     def units(self, ids: Array) -> F32:
         return self.phenotypes(self.space.sums(ids)).units

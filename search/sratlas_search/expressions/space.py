@@ -33,8 +33,11 @@ class Space:
     """Where each shape begins among the ids."""
 
     @staticmethod
-    def of(terms: Terms, max_refs: int) -> Space:
-        """Take every sum with up to `max_refs` references. An own expression stands alone."""
+    def of(terms: Terms, max_refs: int, printed: bool = True) -> Space:
+        """Take every sum with up to `max_refs` references. An own expression stands alone.
+
+        Printing the terms is most of the work, and a space that is not `printed` has no texts.
+        """
         weights = np.where(terms.numerator < len(terms.products), terms.refs, max_refs)
         order = np.lexsort((terms.lengths, weights))
         weights, lengths, terms = weights[order], terms.lengths[order], terms.take(order)
@@ -43,7 +46,7 @@ class Space:
         shapes = shapes.take(np.argsort(shapes.reduce(np.add, lengths[firsts] + 1), stable=True))
         classes = np.append(firsts, len(terms))
         hashes = [canonical_hashes(terms.trees(ids)) for ids in batches(len(terms), 2**16)]
-        texts = Ragged.from_strings([text + _PLUS for text in terms.texts()])
+        texts = Ragged.from_strings([text + _PLUS for text in terms.texts()] if printed else [])
         starts = offsets_of(_sizes(shapes.items, shapes.offsets, classes))
         return Space(terms, texts, np.concatenate(hashes), classes, shapes, starts)
 
@@ -73,9 +76,9 @@ class Space:
 
     def texts_of(self, ids: Array) -> Array:
         """Return texts in the shape of `ids`, with an empty one for -1."""
-        unique, where = np.unique(ids, return_inverse=True)
+        unique = np.unique(ids)
         texts = [""] * int((unique < 0).sum()) + self.texts(self.sums(unique[unique >= 0]))
-        return np.array(texts, object)[where]
+        return np.array(texts, object)[unique.searchsorted(ids)]
 
     def hashes(self, sums: Ragged) -> U64:
         return hashes_of_sums(self.term_hashes, sums)

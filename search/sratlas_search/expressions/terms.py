@@ -40,6 +40,17 @@ class Terms:
         chosen = {name: getattr(self, name)[ids] for name in ("numerator", "denominator", "refs")}
         return replace(self, **chosen)
 
+    def needed_for(self, sums: Ragged) -> tuple[Terms, Ragged]:
+        """Drop the own expressions that some sums do not use, so that they are not evaluated."""
+        if not len(self.own):
+            return self, sums
+        used, items = np.unique(sums.items, return_inverse=True)
+        terms = self.take(used)
+        own = terms.numerator >= len(self.products)
+        kept = self.own[terms.numerator[own] - len(self.products)]
+        terms.numerator[own] = len(self.products) + np.arange(len(kept))
+        return replace(terms, own=kept), Ragged(items.astype(np.int32), sums.offsets)
+
     def with_own(self, trees: Trees) -> Terms:
         """Append a term for each tree."""
         numbers = len(self.products) + np.arange(len(trees), dtype=np.int32)

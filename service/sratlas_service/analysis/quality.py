@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sratlas_core.arrays import F32, F64, I32, batches
+from sratlas_indexer.geometry.clusters import cluster_totals
 from sratlas_indexer.geometry.graph import NEIGHBOURS
 from sratlas_search.index import Index
 
@@ -46,7 +47,6 @@ def map_quality(index: Index) -> MapQuality:
 
 def layout_quality(units: F32, coordinates: F32, clusters: I32) -> MapQuality:
     """Neighbours are found exactly, for a fixed sample of up to 2,000 phenotypes."""
-    from scipy.sparse import csr_array
     from sklearn.neighbors import NearestNeighbors
 
     sample = np.random.default_rng(0).permutation(len(units))[:_SAMPLE]
@@ -59,8 +59,8 @@ def layout_quality(units: F32, coordinates: F32, clusters: I32) -> MapQuality:
 
     true, mapped = nearest(units, NEIGHBOURS), nearest(coordinates, _AREA)
     shared = true[:, :, None] == mapped[:, None, :]
-    centres = (
-        csr_array((np.ones(len(units), np.float32), (clusters, np.arange(len(units))))) @ units
+    centres = cluster_totals(
+        units, clusters, int(clusters.max()) + 1, np.ones(len(units), np.float32)
     )
     centres /= np.linalg.norm(centres, axis=1, keepdims=True)
     parts = batches(len(units), 2**16)
