@@ -135,7 +135,7 @@ def _read(lexer: Lexer, texts: list[str], quick: bool) -> tuple[Trees, _Faults]:
     trees = Trees(symbols, nodes, values, offsets)
     if dialect.idioms:
         pointless = (spelt == "1") | (spelt == "2")
-        trees = contracted(trees, pointless[words.items[origins]], quick)
+        trees = contracted(trees, pointless.take(words.items.take(origins)), quick)
     shorthands = {
         index: write
         for index, (label, arity) in enumerate(calls)
@@ -155,11 +155,10 @@ def _read(lexer: Lexer, texts: list[str], quick: bool) -> tuple[Trees, _Faults]:
 
 def _tidied(trees: Trees) -> Trees:
     """Drop the symbols that no node has any more."""
-    used = np.zeros(len(trees.symbols), bool)
-    used[trees.nodes] = True
+    used = np.bincount(trees.nodes, minlength=len(trees.symbols)) > 0
     places: I32 = used.cumsum(dtype=np.int32) - 1
     symbols = tuple(compress(trees.symbols, used))
-    return trees if used.all() else replace(trees, symbols=symbols, nodes=places[trees.nodes])
+    return trees if used.all() else replace(trees, symbols=symbols, nodes=places.take(trees.nodes))
 
 
 def _symbol(dialect: Dialect, label: Symbol | str, arity: int) -> Symbol | str:
