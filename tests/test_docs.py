@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import duckdb
@@ -18,6 +19,39 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
+def examples(markdown):
+    """Pair each Python block with its output: the next block, if it is text in the same section."""
+    parts = re.findall(r"^(?:```(\w*)\n(.*?)^```|#+ )", markdown, re.DOTALL | re.MULTILINE)
+    return [
+        (code, output if following == "text" else None)
+        for (language, code), (following, output) in pairwise([*parts, ("", "")])
+        if language == "python"
+    ]
+
+
+def check_examples(markdown, folder):
+    """Run the Python blocks as one script, with a form feed between their outputs."""
+    codes, expected = zip(*examples(markdown), strict=True)
+    script = 'print(end="\\f")\n'.join(codes)
+    printed = subprocess.check_output(
+        [sys.executable, "-X", "utf8", "-c", script], cwd=folder, encoding="utf-8"
+    )
+    for code, shown, output in zip(codes, expected, printed.split("\f"), strict=True):
+        if shown is not None:
+            assert output == shown, code
+
+
+def test_each_example_is_held_to_its_own_output(tmp_path):
+    page = (
+        "```python\n# no output is shown\na = 2\nprint(0)\n```\n"
+        "```python\nprint(a)\n```\nIt prints:\n```text\n2\n```\n"
+        "```python\nprint(1)\n```\n## Another section\n```text\nnot an output\n```\n"
+    )
+    check_examples(page, tmp_path)
+    with pytest.raises(AssertionError, match=r"print\(a\)"):
+        check_examples(page.replace("a = 2", "a = 3"), tmp_path)
+
+
 @pytest.mark.parametrize("query", blocks(ROOT / "docs" / "sql.md", "sql"))
 def test_sql_gives_rows_while_the_atlas_is_served(path, server, query):
     with duckdb.connect(path / "atlas.duckdb", read_only=True) as database:
@@ -25,10 +59,9 @@ def test_sql_gives_rows_while_the_atlas_is_served(path, server, query):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_python_runs(path, tmp_path, page):
+def test_python_runs_and_prints_what_is_shown(path, tmp_path, page):
     (tmp_path / "default.atlas").symlink_to(path)
-    script = "\n".join(blocks(page, "python"))
-    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 0
+    check_examples(page.read_text(encoding="utf-8"), tmp_path)
     for query in blocks(page, "sql"):
         result = processes.run("sql", "default.atlas", query, "--format", "json", cwd=tmp_path)
         assert json.loads(result.stdout)

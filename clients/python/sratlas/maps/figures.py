@@ -52,7 +52,32 @@ def _styled[**P](draw: Callable[P, Figure]) -> Callable[P, Figure]:
 
 @_styled
 def phenotypic_map(space: Map, by_cluster: bool = False) -> Figure:
-    """Every expression, coloured by its R² with the target, or else by its cluster."""
+    """Draw the map, with a point for each expression.
+
+    An atlas of over 400,000 expressions is thinned to about that many.
+
+    Parameters
+    ----------
+    space : Map
+        The atlas to draw.
+    by_cluster : bool, default False
+        Whether to colour the points by cluster even if there is a target. Otherwise, with a
+        target, they are coloured by their R².
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Save it with its method `savefig`.
+
+    Examples
+    --------
+    >>> from sratlas.maps import Map, figures
+    >>> x = np.linspace(-4, 4, 100)
+    >>> space = Map("default.atlas", x, x * np.sin(x))
+    >>> figure = figures.phenotypic_map(space)
+    >>> figure.axes[1].get_ylabel()
+    'R² with y'
+    """
     ids, expressions = space.shown(_POINTS), space.expressions
     axes = Figure((8, 7.2)).subplots()
     title = (
@@ -68,7 +93,27 @@ def phenotypic_map(space: Map, by_cluster: bool = False) -> Figure:
 
 @_styled
 def cluster_curves(space: Map, clusters: Sequence[int] | None = None) -> Figure:
-    """Clusters' members. The default is the six best over the target, or else the largest."""
+    """Draw the outputs of up to 40 members of some clusters, over the target if there is one.
+
+    Parameters
+    ----------
+    space : Map
+        The atlas to draw.
+    clusters : sequence of int, optional
+        The clusters' ids. By default, the six that fit best, or without a target the six largest.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It has a panel for each cluster.
+
+    Examples
+    --------
+    >>> from sratlas.maps import Map, figures
+    >>> space = Map("default.atlas")
+    >>> len(figures.cluster_curves(space, [0, 1]).axes)
+    2
+    """
     if clusters is None or not len(clusters):
         largest = np.argsort(-space.expressions.members.lengths, kind="stable")
         clusters = (space.target.best_clusters if space.target else largest)[:6].tolist()
@@ -90,7 +135,27 @@ def cluster_curves(space: Map, clusters: Sequence[int] | None = None) -> Figure:
 
 @_styled
 def cluster_ranks(*spaces: Map) -> Figure:
-    """Mean R² against cluster rank, for one target or several."""
+    """Draw each cluster's mean R² against its rank, which shows how many clusters fit well.
+
+    Parameters
+    ----------
+    *spaces : Map
+        One map or several, each with a target.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It has a line for each target.
+
+    Examples
+    --------
+    >>> from sratlas.maps import Map, figures
+    >>> x = np.linspace(-4, 4, 100)
+    >>> space = Map("default.atlas", x, x * np.sin(x))
+    >>> other = Map("default.atlas", x, np.tanh(x), name="tanh")
+    >>> len(figures.cluster_ranks(space, other).axes[0].lines)
+    2
+    """
     axes = Figure((6, 3.8)).subplots()
     targets = [space.needing_target() for space in spaces]
     lines = [
@@ -104,7 +169,27 @@ def cluster_ranks(*spaces: Map) -> Figure:
 
 @_styled
 def hierarchy(space: Map, groups: int = 40) -> Figure:
-    """The top of the cluster hierarchy. Each group is named by its shortest expression."""
+    """Draw the top of the tree that joins similar clusters into groups.
+
+    Parameters
+    ----------
+    space : Map
+        The atlas to draw.
+    groups : int, default 40
+        The most groups to show. Each is labelled with its shortest expression and its size.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Save it with its method `savefig`.
+
+    Examples
+    --------
+    >>> from sratlas.maps import Map, figures
+    >>> space = Map("default.atlas")
+    >>> len(figures.hierarchy(space, groups=10).axes[0].get_yticks())
+    10
+    """
     tree, members = space.hierarchy, space.expressions.members
     parents, sizes = tree.parents.tolist(), tree.totals(members.lengths)
     shortest = np.pad(
@@ -145,7 +230,29 @@ def hierarchy(space: Map, groups: int = 40) -> Figure:
 
 @_styled
 def genotypic_map(space: Map, genotypes: GenotypicMap) -> Figure:
-    """The expressions above the threshold by structure, beside the same ones by behaviour."""
+    """Draw the same expressions twice: grouped by their trees, and grouped by their outputs.
+
+    Parameters
+    ----------
+    space : Map
+        The atlas to draw, with a target.
+    genotypes : GenotypicMap
+        The result of `space.genotypes`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Its upper panels are coloured by cluster, and its lower ones by R².
+
+    Examples
+    --------
+    >>> from sratlas.maps import Map, figures
+    >>> x = np.linspace(-4, 4, 100)
+    >>> space = Map("default.atlas", x, x * np.sin(x))
+    >>> figure = figures.genotypic_map(space, space.genotypes(threshold=0.5))
+    >>> figure.get_suptitle().endswith("expressions with R² above 0.5")
+    True
+    """
     figure, expressions, ids = Figure((9.5, 8.6)), space.expressions, genotypes.ids
     layouts = [
         ("Genotypic", genotypes.coordinates, genotypes.clusters, genotypes.quality),
@@ -169,7 +276,29 @@ def genotypic_map(space: Map, genotypes: GenotypicMap) -> Figure:
 
 @_styled
 def run_course(*runs: RunSummary) -> Figure:
-    """Clusters visited and their median rank by generation, for one run or several."""
+    """Draw how many clusters a run visits in each generation, and how good they are.
+
+    Parameters
+    ----------
+    *runs : RunSummary
+        One recorded run or several, from `Atlas.run_summary`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It has three panels, each with a line for each run.
+
+    Examples
+    --------
+    >>> from sratlas.maps import figures
+    >>> x = np.linspace(-4, 4, 100)
+    >>> with sratlas.open("default.atlas") as atlas:
+    ...     hits = atlas.nearest(["x0", "sin(x0)"], x, run="course", y=np.tanh(x))
+    ...     run = atlas.run_summary("course")
+    ...     deleted = atlas.delete_run("course")
+    >>> [axes.get_title("left") for axes in figures.run_course(run).axes]
+    ['Clusters visited', 'Clusters visited so far', 'Median cluster rank (1 is best)']
+    """
     figure = Figure((10, 3.3))
     panels = figure.subplots(1, 3)
     titles = "Clusters visited", "Clusters visited so far", "Median cluster rank (1 is best)"
@@ -187,7 +316,34 @@ def run_course(*runs: RunSummary) -> Figure:
 
 @_styled
 def run_map(space: Map, run: RunSummary) -> Figure:
-    """Where a run's individuals lie in up to six generations, most of them early ones."""
+    """Draw where a run's individuals lie on the map, in up to six generations.
+
+    Most of those generations are early ones, because that is when a population moves most.
+
+    Parameters
+    ----------
+    space : Map
+        The atlas to draw.
+    run : RunSummary
+        A run that was recorded on the same build, from `Atlas.run_summary`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It has a panel for each generation shown.
+
+    Examples
+    --------
+    >>> from sratlas.maps import Map, figures
+    >>> space = Map("default.atlas")
+    >>> x = np.linspace(-4, 4, 100)
+    >>> with sratlas.open("default.atlas") as atlas:
+    ...     hits = atlas.nearest(["x0", "sin(x0)"], x, run="mapped", y=np.tanh(x))
+    ...     run = atlas.run_summary("mapped")
+    ...     deleted = atlas.delete_run("mapped")
+    >>> figures.run_map(space, run).axes[0].get_title("left")
+    'Generation 0: 2 clusters'
+    """
     space.check_run(run)
     turns = np.unique(np.geomspace(1, max(1, len(run.generations)), 6).round().astype(int) - 1)
     generations, centres = (

@@ -25,7 +25,28 @@ _CURVE_POINTS = 200
 def write_page(
     space: Map, path: str | PathLike[str], runs: Sequence[RunSummary] = (), points: int = 100_000
 ) -> None:
-    """Write the page. An atlas with more than `points` expressions is thinned to about as many."""
+    """Write the interactive map as one HTML file, which works offline.
+
+    Parameters
+    ----------
+    space : Map
+        The atlas to draw. If it has a target, the page holds up to 200 rows of that data.
+    path : str or path
+        The file to write. An existing one is replaced.
+    runs : sequence of RunSummary, optional
+        Recorded runs, which the page can play generation by generation.
+    points : int, default 100,000
+        An atlas with more expressions than this is thinned to about this many.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from sratlas.maps import Map, write_page
+    >>> space = Map("default.atlas")
+    >>> write_page(space, "map.html", points=1000)
+    >>> space.build_id in Path("map.html").read_text("utf-8")
+    True
+    """
     from plotly.offline import get_plotlyjs
 
     for run in runs:

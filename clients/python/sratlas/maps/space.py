@@ -25,31 +25,73 @@ from sratlas_service.analysis.quality import MapQuality, map_quality
 
 @dataclass(frozen=True, eq=False)
 class Target:
+    """The data that a `Map` is scored against, and the scores."""
+
     name: str
     X: F64
     """The columns that feed the atlas's variables."""
     y: F64
     r2: F64
-    """By expression."""
+    """The R² of each expression with y."""
     mean_r2: F64
-    """By cluster."""
+    """The mean R² of each cluster's members."""
 
     @property
     def best_clusters(self) -> I64:
+        """The ids of all clusters, from the highest mean R² to the lowest."""
         return np.argsort(-self.mean_r2, kind="stable")
 
 
 @dataclass(frozen=True, eq=False)
 class Curves:
+    """The outputs of some expressions, ready to plot."""
+
     x: F64
-    """The first variable, rising."""
+    """The first variable's value at each point, in increasing order."""
     outputs: F64
     """(expressions, points). With a target, each is scaled to fit it. NaN where undefined."""
     target: F64 | None
+    """The target's value at each point, if there is a target."""
 
 
 class Map:
-    """Opens an atlas for drawing. With X and y, expressions are scored as in `rank_clusters`."""
+    """An atlas opened for drawing and measuring, and optionally scored against a target.
+
+    Parameters
+    ----------
+    path : str or path
+        The atlas's folder. A map cannot be drawn through a server.
+    X : array or DataFrame of shape (rows, columns), optional
+        The rows on which to score the expressions, as `Atlas.rank_clusters` does.
+    y : array of shape (rows,), optional
+        The target. Give both X and y, or neither.
+    columns : int, str or a sequence of them, optional
+        The columns of X that feed the atlas's variables. By default, those that fit y best.
+    impute : bool, default False
+        Whether to replace an expression's undefined values by its mean. Otherwise an expression
+        that is undefined on any row scores 0.
+    name : str, optional
+        The target's name in figures. By default it is the name of a Series, or else "y".
+    variables : sequence of str, optional
+        The names of the columns of X. By default they are those of a DataFrame.
+
+    Attributes
+    ----------
+    target : Target or None
+        The data and the scores, such as `target.r2` and `target.mean_r2`.
+    expressions
+        Holds `coordinates` and `clusters`, which have a row for each expression.
+    hierarchy
+        The binary tree over the clusters.
+
+    Examples
+    --------
+    >>> from sratlas.maps import Map
+    >>> x = np.linspace(-4, 4, 100)
+    >>> space = Map("default.atlas", x, x * np.sin(x))
+    >>> print(space.target.r2.max().round(3))
+    1.0
+    """
 
     def __init__(
         self, path: str | PathLike[str], X: Any = None, y: Any = None, columns: Columns = None,
@@ -73,25 +115,125 @@ class Map:
             self.variables = [names[column] if names else f"x{column}" for column in chosen]
 
     def needing_target(self) -> Target:
+        """Return the target, for work that cannot be done without one.
+
+        Returns
+        -------
+        Target
+            The data and the scores.
+
+        Raises
+        ------
+        InputError
+            If the map was opened without X and y.
+
+        Examples
+        --------
+        >>> from sratlas.maps import Map
+        >>> x = np.linspace(-4, 4, 100)
+        >>> space = Map("default.atlas", x, x * np.sin(x))
+        >>> space.needing_target().name
+        'y'
+        """
         if self.target is None:
             raise InputError("this needs a target: give X and y, or --data and --target")
         return self.target
 
     def check_run(self, run: RunSummary) -> None:
+        """Check that a run was recorded on this build, so that its clusters are this map's.
+
+        Parameters
+        ----------
+        run : RunSummary
+            A run from `Atlas.run_summary`.
+
+        Raises
+        ------
+        InputError
+            If the run belongs to another build.
+
+        Examples
+        --------
+        >>> from sratlas.maps import Map
+        >>> space = Map("default.atlas")
+        >>> x = np.linspace(-4, 4, 100)
+        >>> with sratlas.open("default.atlas") as atlas:
+        ...     hits = atlas.nearest(["x0", "sin(x0)"], x, run="checked", y=np.tanh(x))
+        ...     run = atlas.run_summary("checked")
+        ...     deleted = atlas.delete_run("checked")
+        >>> space.check_run(run)
+        """
         if run.build_id != self.build_id:
             raise InputError(
                 f"run {run.run!r} belongs to build {run.build_id}, not {self.build_id}"
             )
 
     def quality(self) -> MapQuality:
+        """Measure how well the map keeps neighbours together, and how tight its clusters are.
+
+        Returns
+        -------
+        MapQuality
+            It has `neighbours_kept`, `neighbours_near`, `centre_correlation` and
+            `centre_correlation_low`. For each, 1 is the best value.
+
+        Examples
+        --------
+        >>> from sratlas.maps import Map
+        >>> space = Map("default.atlas")
+        >>> space.quality().centre_correlation > 0.8
+        True
+        """
         return map_quality(self.index)
 
     def genotypes(self, threshold: float = 0.2, seed: int = 0) -> GenotypicMap:
-        """Map the expressions with an R² above the threshold by their structure."""
+        """Map the expressions that fit the target by the structure of their trees.
+
+        Parameters
+        ----------
+        threshold : float, default 0.2
+            The R² that an expression must exceed. At least 30 must do so, and if more than 5,000
+            do, a random 5,000 are mapped.
+        seed : int, default 0
+            The seed for the random choices.
+
+        Returns
+        -------
+        GenotypicMap
+            The expressions' `ids`, `coordinates` and `clusters`. `quality` measures those
+            clusters, and `phenotypic_quality` measures the atlas's own on the same expressions.
+
+        Examples
+        --------
+        >>> from sratlas.maps import Map
+        >>> x = np.linspace(-4, 4, 100)
+        >>> space = Map("default.atlas", x, x * np.sin(x))
+        >>> genotypes = space.genotypes(threshold=0.5)
+        >>> print(genotypes.r2.min() > 0.5, genotypes.coordinates.shape[1])
+        True 2
+        """
         return genotypic_map(self.index, self.needing_target().r2, threshold, seed)
 
     def members(self, cluster: int) -> I32:
-        """Return a cluster's expressions: the best first, or with no target the shortest."""
+        """List the expressions in a cluster.
+
+        Parameters
+        ----------
+        cluster : int
+            The cluster's id.
+
+        Returns
+        -------
+        array of int
+            Their ids. The best fit comes first, or the shortest if there is no target.
+
+        Examples
+        --------
+        >>> from sratlas.maps import Map
+        >>> space = Map("default.atlas")
+        >>> space.texts(space.members(0)[:1])
+        ['x0']
+        """
         members = self.expressions.members
         if not 0 <= cluster < len(members):
             raise InputError(
@@ -103,10 +245,54 @@ class Map:
         )
 
     def texts(self, ids: Array) -> list[str]:
-        return self.index.space.texts(self.index.space.sums(ids))
+        """Write out stored expressions.
+
+        Parameters
+        ----------
+        ids : array of int
+            The expressions' ids. An id of -1, which stands for no match, gives an empty text.
+
+        Returns
+        -------
+        list of str
+            The infix text of each, in the order given.
+
+        Examples
+        --------
+        >>> from sratlas.maps import Map
+        >>> space = Map("default.atlas")
+        >>> space.texts(np.array([3, 0, -1]))
+        ['sin(x0)', 'x0', '']
+        """
+        return list(self.index.space.texts_of(ids))
 
     def curves(self, ids: Array, points: int = 400) -> Curves:
-        """Evaluate expressions on the target's rows, or standardised on the atlas's inputs."""
+        """Evaluate stored expressions for plotting.
+
+        With a target, they are evaluated on its rows, and each is scaled and shifted to fit it.
+        Otherwise they are evaluated on the atlas's inputs, with zero mean and unit variance.
+
+        Parameters
+        ----------
+        ids : array of int
+            The expressions' ids.
+        points : int, default 400
+            The most rows to use. A longer table is thinned.
+
+        Returns
+        -------
+        Curves
+            `outputs` has a row for each expression, to be plotted against `x`.
+
+        Examples
+        --------
+        >>> from sratlas.maps import Map
+        >>> x = np.linspace(-4, 4, 100)
+        >>> space = Map("default.atlas", x, x * np.sin(x))
+        >>> curves = space.curves(np.array([space.target.r2.argmax()]))
+        >>> np.allclose(curves.outputs[0], curves.target, atol=1e-5)
+        True
+        """
         X = self.target.X if self.target else self.index.inputs
         rows = thin(X, points)
         rows = rows[np.argsort(X[rows, 0], kind="stable")]
@@ -124,9 +310,27 @@ class Map:
         return Curves(X[rows, 0], outputs, y)
 
     def shown(self, most: int) -> I64:
-        """Return the mapped expressions, or about `most` of them, from every cluster alike.
+        """Choose which expressions to draw, if there are too many to draw them all.
 
-        Each cluster keeps its shortest member and its best.
+        Parameters
+        ----------
+        most : int
+            About how many to keep. Every cluster is thinned at the same rate, but also keeps its
+            shortest member and its best.
+
+        Returns
+        -------
+        array of int
+            Their ids, in increasing order. Constant expressions are not on the map, so they are
+            never included.
+
+        Examples
+        --------
+        >>> from sratlas.maps import Map
+        >>> space = Map("default.atlas")
+        >>> ids = space.shown(1000)
+        >>> len(ids) < len(space.expressions), space.texts(ids[:1])
+        (True, ['x0'])
         """
         members = self.expressions.members
         if len(members.items) <= most:
