@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import sratlas
 from sratlas_core import intervals
 from sratlas_core.trees import Trees
-from sratlas_search.seeding import elementary, forms, tape
+from sratlas_search.seeding import elementary, forms, tape, tuning
 from sratlas_search.seeding.fitting import fit
 from sratlas_search.seeding.forms import Form, Term
 from sratlas_search.seeding.intervals import defined_throughout
@@ -126,7 +126,8 @@ def test_screening_promises_the_gain_of_a_least_squares_fit():
     slope, intercept = np.polyfit(X[:, 0], y, 1)
     layout, values = layout_of(forms.model(intercept, [Term(slope, (0,))]))
     entries = np.array([X[:, 1], np.sin(5 * X[:, 1]), np.cos(X[:, 0])], np.float32)
-    found = survey(layout, values, DATA, y, entries, np.arange(4), np.full(3, 3))
+    tuned = tuning.for_kernel(tuning.Screening)
+    found = survey(layout, values, DATA, y, entries, np.arange(4), np.full(3, 3), tuned)
 
     def error(*columns):
         return np.linalg.lstsq(np.column_stack([np.ones(len(X)), X[:, 0], *columns]), y)[1][0]

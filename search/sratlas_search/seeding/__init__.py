@@ -1,7 +1,13 @@
 """Seeded populations, composed from the atlas's library of terms.
 
-`search` grows models by `moves`. Each round it draws a `dictionary` of library terms on the
-caller's columns, and `screening` tells where in a model each would help. `fitting` tunes the
-constants and `intervals` rejects poles. `selection` chooses the seeds, and `writing` puts them in
-the shape that the caller's `rules` allow.
+Start reading at `seeds`, which calls the stages in order:
+
+1. `sample` chooses the rows and columns to use, and `rules` says what the caller's engine allows.
+2. `search` improves models in rounds. Each round draws a `dictionary` of library terms on the
+   caller's columns, and `breeding` makes children of the best models.
+3. For each parent, `screening` estimates where each term would help, and `moves` makes the
+   children, which are `forms`. `fitting` fits their constants and rejects those with poles.
+4. `selection` chooses the seeds, and `finishing` and `writing` turn them into the engine's trees.
+
+The numbers that steer these stages are all in `tuning`.
 """

@@ -10,6 +10,7 @@ from sratlas_core.jit import summing_kernel
 
 @summing_kernel
 def dot(a: Array, b: Array, n: int) -> float:
+    """Return the dot product of the first n entries of two vectors."""
     total = 0.0
     for i in range(n):
         total += a[i] * b[i]

@@ -10,8 +10,9 @@ from itertools import islice
 import numpy as np
 
 from sratlas_core.intervals import FUNCTIONS, PLAIN
+from sratlas_search.seeding import tuning
 from sratlas_search.seeding.dictionary import Dictionary
-from sratlas_search.seeding.fitting import EXACT, Fit, fit
+from sratlas_search.seeding.fitting import Fit, fit
 from sratlas_search.seeding.forms import Form, model
 from sratlas_search.seeding.moves import Move, Moves
 from sratlas_search.seeding.rules import Rules
@@ -20,41 +21,42 @@ from sratlas_search.seeding.screening import Survey, survey
 from sratlas_search.seeding.tape import lay_out
 from sratlas_search.seeding.writing import Writer
 
-_GROWN, _BENT, _PRUNED = 24, 8, 8
-"""Children of each kind from one parent."""
-_STEPS = 30
-_BANDS = (2, 5, 9, 14)
-"""Entries compete within these bands of length, so that short ones are tried too."""
-_SITES = 6
-"""Sites screened with the whole dictionary. The others get its shortest band."""
-_SPARE = 6
-"""A model may pass the caller's length by this many nodes, to be pruned back."""
-_LONGEST = 200
-_SHAKEN = 0.6
-"""How often a parent that has had a turn loses a few parts first, to leave a local optimum."""
-_NODE = 3.0
-"""What a node must gain, in log error times rows, much as in the Bayesian information criterion."""
 _FLEXIBLE = {"inv": 1.5, "exp": 1.5, "tanh": 1.5, "log": 0.75, "sqrt": 0.75, "sin": 4.5}
 """Further nodes that a function is charged as. A sine can fit almost any noise."""
 _CHARGES = [_FLEXIBLE.get(name, 0.0) for name in FUNCTIONS]
 
 
-def badness(error: float) -> float:
-    """Return the log error, except that digits past the seventh are worth fewer nodes."""
-    return 0.7 * math.log(error + 1e-7) + 0.3 * math.log(error + EXACT)
+def loss(error: float) -> float:
+    """Return the logarithm of an error, flattened so that its last digits are worth fewer nodes."""
+    tuned = tuning.Rating
+    coarse, fine = math.log(error + tuned.coarse_error), math.log(error + tuning.Fitting.exact)
+    return tuned.coarse_weight * coarse + tuned.fine_weight * fine
 
 
 @dataclass(slots=True)
 class Candidate:
+    """A fitted model, with what the search needs to rank it."""
+
     fit: Fit
     length: int
-    merit: float
-    """Its `badness` plus a charge for its size; lower is better."""
+    """The most nodes that it will take in the caller's engine."""
+    penalised_loss: float
+    """The `loss` of its expected error, plus a charge for its size. Lower is better."""
     turns: int = 0
+    """How often it has been a parent."""
+
+
+def rated(fitted: Fit, length: int, rows: int) -> Candidate:
+    """Rate a model that was fitted on this many rows, charging for its nodes and its functions."""
+    charge = tuning.Rating.node_charge / rows + tuning.Rating.least_node_charge
+    size = length + sum(map(_CHARGES.__getitem__, fitted.form.functions))
+    return Candidate(fitted, length, loss(fitted.error) + charge * size)
 
 
 @dataclass
 class Brood:
+    """The children of one parent, and the work that they cost in the units of `tuning.Work`."""
+
     children: list[Candidate] = field(default_factory=list)
     work: float = 0.0
 
@@ -68,25 +70,33 @@ def _made(moves: Sequence[Move]) -> list[Form]:
 
 
 class Breeder:
+    """Makes, fits and rates the children of models, on one sample and within an engine's rules."""
+
     def __init__(self, sample: Sample, rules: Rules) -> None:
         self.sample, self.rules, self.writer = sample, rules, Writer(rules)
-        self.longest = min(rules.max_length, _LONGEST) + _SPARE
+        self.longest = min(rules.max_length, tuning.Breeding.longest) + tuning.Breeding.spare_nodes
+        """The most nodes that a model may have during the search."""
         writable = {FUNCTIONS[PLAIN], *rules.writable}
         self._functions = frozenset(f for f, name in enumerate(FUNCTIONS) if name in writable)
         self._means = sample.rows.mean(axis=1).tolist()
-        self._bars = np.ones(self.longest + 1)
+        self._incumbents = np.ones(self.longest + 1)
         """The least training error so far, at or under each length."""
 
     def note(self, candidate: Candidate) -> None:
-        if (error := candidate.fit.training + EXACT) < self._bars[candidate.length]:
-            self._bars[candidate.length :] = self._bars[candidate.length :].clip(max=error)
+        """Make a model the incumbent of its length and of longer ones, where it fits better."""
+        error = candidate.fit.training + tuning.Fitting.exact
+        if error < self._incumbents[candidate.length]:
+            longer = self._incumbents[candidate.length :]
+            longer.clip(max=error, out=longer)
 
     def breed(
         self, parent: Candidate | None, dictionary: Dictionary, source: random.Random
     ) -> Brood:
+        """Return a parent's children. With no parent, they are single terms of the dictionary."""
+        tuned = tuning.Breeding
         brood, form = Brood(), parent.fit.model() if parent else model(0.0, [])
-        if parent and parent.turns > 1 and source.random() < _SHAKEN:
-            for _ in range(source.randint(1, 3)):
+        if parent and parent.turns > 1 and source.random() < tuned.shake_chance:
+            for _ in range(source.randint(*tuned.shaken_parts)):
                 if options := self._survey(form, dictionary, source, 0, brood)[0].pruned():
                     self._add(_made([source.choice(options)]), False, brood)
                     form = brood.children[-1].fit.model() if brood.children else form
@@ -94,10 +104,11 @@ class Breeder:
         exact = parent is not None and parent.fit.exact and not brood.children
         room = 0 if exact else self.longest - length
         moves, found = self._survey(form, dictionary, source, room, brood)
-        grown = islice(self._grown(moves, found, dictionary), 3 * _GROWN)
-        forms = list(islice(filter(self._allowed, grown), _GROWN))
-        full = exact or length > self.rules.max_length - 3
-        for options, count in ((moves.bent(), _BENT), (moves.pruned(), _PRUNED * (1 + 2 * full))):
+        grown = islice(self._grown(moves, found, dictionary), tuned.tries_per_grown * tuned.grown)
+        forms = list(islice(filter(self._allowed, grown), tuned.grown))
+        full = exact or length > self.rules.max_length - tuned.least_room
+        pruned = tuned.pruned_when_full if full else tuned.pruned
+        for options, count in ((moves.bent(), tuned.bent), (moves.pruned(), pruned)):
             forms += _made(source.sample(options, min(count, len(options))))
         self._add(forms, True, brood)
         return brood
@@ -110,26 +121,37 @@ class Breeder:
     def _survey(
         self, form: Form, dictionary: Dictionary, source: random.Random, room: int, brood: Brood
     ) -> tuple[Moves, Survey]:
+        """Screen the entries that fit in `room` more nodes, and return the model's moves."""
+        tuned, costs = tuning.Screening, tuning.Work
         sample, lengths, sites = self.sample, dictionary.lengths, len(form.values) + 1
-        bands = np.r_[0, lengths.searchsorted(_BANDS, "right"), len(lengths)]
+        bands = np.r_[0, lengths.searchsorted(tuned.length_bands, "right"), len(lengths)]
         if not form.terms:
-            bands = np.linspace(0, len(lengths), _GROWN + 1).astype(np.int64)
+            bands = np.linspace(0, len(lengths), tuning.Breeding.grown + 1).astype(np.int64)
         fitting = max(lengths.searchsorted(room - 1, "right"), bands[1] * (room > 1))
         ends = np.full(sites, min(fitting, bands[1]))
         outermost = sites - 2 - len(form.terms)
-        ends[[outermost, *source.sample(range(sites), min(sites, _SITES))]] = fitting
+        ends[[outermost, *source.sample(range(sites), min(sites, tuned.full_sites))]] = fitting
         layout, values = lay_out(np.array(form.code, np.int32)), np.array(form.values)
-        found = survey(layout, values, sample.data, sample.y, dictionary.units, bands, ends)
-        brood.work += 1e5 + 0.03 * ends.sum() * (len(sample.y) + 100) * (sites + 4)
+        found = survey(
+            layout,
+            values,
+            sample.data,
+            sample.y,
+            dictionary.units,
+            bands,
+            ends,
+            tuning.for_kernel(tuned),
+        )
+        rows, products = len(sample.y) + costs.overhead_rows, sites + costs.overhead_sites
+        brood.work += costs.per_survey + costs.per_screened_product * ends.sum() * rows * products
         return Moves(form, found, self._means, self._functions, source), found
 
     def _grown(self, moves: Moves, found: Survey, dictionary: Dictionary) -> Iterator[Form]:
-        """Yield children by the gain that they promise for each node."""
+        """Yield children with a new term, starting with those that promise most for each node."""
         sites, bands = np.nonzero(found.entries >= 0)
-        nodes = dictionary.lengths[found.entries[sites, bands]] + 6
-        for at in np.argsort(
-            np.log1p(-found.gains[sites, bands].clip(0, 0.999)) / nodes, stable=True
-        ):
+        nodes = dictionary.lengths[found.entries[sites, bands]] + tuning.Screening.joining_nodes
+        gains = found.gains[sites, bands].clip(0, tuning.Screening.largest_gain)
+        for at in np.argsort(np.log1p(-gains) / nodes, stable=True):
             with suppress(ArithmeticError):
                 yield from moves.grown(dictionary, sites[at], bands[at])
 
@@ -137,16 +159,16 @@ class Breeder:
         return self.writer.allows(form, self.longest)
 
     def _add(self, forms: Sequence[Form], hasty: bool, brood: Brood) -> None:
+        """Fit models and add them to a brood. If `hasty`, give up on hopeless ones early."""
         forms = list(filter(self._allowed, forms))
         lengths = [self.writer.size(form)[0] for form in forms]
-        fits = fit(forms, self.sample, _STEPS, self._bars[lengths] if hasty else None)
-        charge = _NODE / len(self.sample.y) + 1e-3
+        fits = fit(
+            forms, self.sample, tuning.Breeding.steps, self._incumbents[lengths] if hasty else None
+        )
+        costs = tuning.Work
         for fitted, length in zip(fits, lengths, strict=True):
             brood.work += (
-                fitted.work + 4e4 + 3e4 * len(fitted.form.functions)
-            )  # the rest is Python's
+                fitted.work + costs.per_child + costs.per_form * len(fitted.form.functions)
+            )
             if fitted.error < math.inf:
-                size = length + sum(map(_CHARGES.__getitem__, fitted.form.functions))
-                brood.children.append(
-                    Candidate(fitted, length, badness(fitted.error) + charge * size)
-                )
+                brood.children.append(rated(fitted, length, len(self.sample.y)))

@@ -10,46 +10,48 @@ from sratlas_core.intervals import INV, PLAIN
 from sratlas_core.jit import summing_kernel
 from sratlas_core.trees import Kind, Trees, variable
 from sratlas_search.expressions.library import SLOTS, Library
+from sratlas_search.seeding import tuning
 from sratlas_search.seeding.forms import Term, apply, folded, times
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.sample import Sample
 
-_SHARES = (0.2, 0.35, 0.3, 0.15)
-"""Of a dictionary, by number of references; longer terms share the last."""
-_OCCAM = 5.0
-"""Each function, sum or division makes a term this many times less likely."""
 _NATURAL, _SCALED, _CENTRED, _SHIFTED = range(4)
+"""The kinds of scaling. A column has one of each of the first three, and many shifted ones."""
 
 
 @dataclass(frozen=True)
 class Dictionary:
-    """Library terms whose slots hold views. A view is `scale*column + shift`."""
+    """Library terms placed on the caller's columns, with their outputs, shortest first.
+
+    Each variable slot of a term holds a scaling, which is `scale*column + shift`.
+    """
 
     library: Library
     entries: I64
-    views: I64
-    """(entries, slots)"""
+    """Each entry's term in the library."""
+    scalings: I64
+    """(entries, slots): the row of `affine` that each slot holds."""
     lifts: F64
-    """What is added to each one's divisor."""
+    """The constant that is added to each entry's divisor."""
     affine: F64
-    """(views, 3): column, scale and shift."""
+    """(scalings, 3): each scaling's column, scale and shift."""
     units: F32
     """(entries, rows): the outputs, with zero mean and unit variance."""
     moments: F64
-    """(entries, 4): the mean and the deviation taken out, and the least and largest unit value."""
+    """(entries, 4): the outputs' mean and standard deviation, and the least and largest `units`."""
     lengths: I64
-    """About how many nodes each takes."""
+    """About how many nodes each entry takes."""
     _terms: dict[int, Term] = field(default_factory=dict)
 
     def term(self, which: int) -> Term:
-        """Return an entry with its views folded in."""
+        """Return an entry as a term over the columns themselves."""
         if which not in self._terms:
             self._terms.setdefault(which, self._fold(which))
         return self._terms[which]
 
     def _fold(self, which: int) -> Term:
         entry, slots = int(self.entries[which]), []
-        for column, scale, shift in self.affine[self.views[which]].tolist():
+        for column, scale, shift in self.affine[self.scalings[which]].tolist():
             slots.append(apply(PLAIN, shift, [Term(scale, (int(column),))]))
         above, below = self.library.halves(entry)
         divisor = apply(INV, float(self.lifts[which]), [folded(below, slots)])
@@ -61,40 +63,49 @@ class Supply:
 
     def __init__(self, library: Library, rules: Rules, sample: Sample) -> None:
         self._library, self._rows, self._box = library, sample.rows, sample.boxes[0]
+        tuned = tuning.Drawing
         self._leaf = 0 if rules.weighted else 1
-        columns, refs = len(sample.rows), np.minimum(library.terms.refs, len(_SHARES))
-        weights = library.within(rules.writable) * _OCCAM**-library.extras
+        columns, refs = len(sample.rows), np.minimum(library.terms.refs, len(tuned.shares))
+        weights = library.within(rules.writable) * tuned.complexity_odds**-library.extras
         # Terms over more slots have more ways to lie on the columns, and so need more draws.
-        ways = np.cumprod([1.0, 1, min(columns - 1, 8) / 2, min(columns - 2, 8) / 3]).clip(0)
+        second, third = (min(columns - taken, tuned.spare_columns) for taken in (1, 2))
+        ways = np.cumprod([1.0, 1, second / 2, third / 3]).clip(0)
         weights *= ways[library.slots]
         totals = np.bincount(refs, weights)
-        weights *= np.array([0, *_SHARES])[refs] / np.where(totals > 0, totals, 1)[refs]
+        weights *= np.array([0, *tuned.shares])[refs] / np.where(totals > 0, totals, 1)[refs]
         self._chances = np.cumsum(weights) / weights.sum()
 
     @np.errstate(all="ignore")
     def draw(self, size: int, relevance: F64, random: np.random.Generator) -> Dictionary:
-        """Every column comes once by itself, and the others take columns by their relevance."""
+        """Draw a dictionary of at most `size` terms, and each column by itself.
+
+        The terms take columns in proportion to their `relevance`. Repeats are dropped, and so are
+        terms that are undefined, constant or a single spike on the rows.
+        """
+        tuned = tuning.Drawing
         library, count = self._library, len(self._rows)
         entries = np.r_[np.zeros(count, np.int64), self._chances.searchsorted(random.random(size))]
         columns = _distinct(relevance, len(entries), random)
         columns[:count, 0] = np.arange(count)
-        affine, each = self._views(random)
-        kinds = random.choice(4, (len(entries), 1), p=[0.15, 0.2, 0.2, 0.45])
+        affine, each = self._scalings(random)
+        kinds = random.choice(_SHIFTED + 1, (len(entries), 1), p=tuned.scaling_chances)
         shifted = random.integers(_SCALED, each, columns.shape)
         kinds[:count] = _SCALED
-        views = columns * each + np.where(kinds == _SHIFTED, shifted, kinds)
-        views = np.take_along_axis(views, library.ranks[entries], axis=1)
+        scalings = columns * each + np.where(kinds == _SHIFTED, shifted, kinds)
+        scalings = np.take_along_axis(scalings, library.ranks[entries], axis=1)
         divided = library.terms.denominator[entries] >= 0
-        lifts = divided * (random.random(len(entries)) < 0.6) * random.uniform(0.5, 2, len(entries))
-        keys = np.column_stack([entries, np.where(library.uses[entries], views, 0), lifts > 0])
+        lifted = divided & (random.random(len(entries)) < tuned.lift_chance)
+        lifts = lifted * random.uniform(*tuned.lift_range, len(entries))
+        keys = np.column_stack([entries, np.where(library.uses[entries], scalings, 0), lifts > 0])
         _, kept = np.unique(keys @ random.integers(2**62, size=keys.shape[1]), return_index=True)
-        entries, views, lifts = entries[kept], views[kept], lifts[kept]
+        entries, scalings, lifts = entries[kept], scalings[kept], lifts[kept]
 
         X = (self._rows[affine[:, 0].astype(int)] * affine[:, 1:2] + affine[:, 2:]).T
-        above, below = (evaluate(_onto(half, views), X) for half in library.parts(entries))
+        above, below = (evaluate(_onto(half, scalings), X) for half in library.parts(entries))
         units, moments = np.empty(above.shape, np.float32), np.empty((len(entries), 4))
-        _standardise(above, below, lifts, entries == 0, units, moments)
-        shifts = ((affine[views, 2] != 0) & library.uses[entries]).sum(axis=1)
+        _standardise(above, below, lifts, entries == 0, tuning.for_kernel(tuned), units, moments)
+        shifts = ((affine[scalings, 2] != 0) & library.uses[entries]).sum(axis=1)
+        # Each constant takes two nodes: itself, and the operator that joins it.
         lengths = library.terms.lengths[entries] + 2 * (
             shifts + (lifts > 0) + self._leaf * library.extras[entries].astype(int)
         )
@@ -102,7 +113,7 @@ class Supply:
         good = good[np.argsort(lengths[good], kind="stable")]
         parts = (
             entries[good],
-            views[good],
+            scalings[good],
             lifts[good],
             affine,
             units[good],
@@ -111,27 +122,37 @@ class Supply:
         )
         return Dictionary(library, *parts)
 
-    def _views(self, random: np.random.Generator) -> tuple[F64, int]:
-        """Each column as it is, scaled, centred, and then about random places at random widths."""
+    def _scalings(self, random: np.random.Generator) -> tuple[F64, int]:
+        """Return the scalings for `Dictionary.affine`, and how many each column has.
+
+        A column comes as it is, scaled, centred, and then shifted to random places at random
+        widths.
+        """
+        tuned = tuning.Drawing
         rows, (low, high) = self._rows, self._box.T
-        count, each = len(rows), int(np.clip(600 // len(rows), 8, 64))
+        count, each = (
+            len(rows),
+            int(np.clip(tuned.scalings // len(rows), *tuned.scalings_per_column)),
+        )
         unit = np.maximum(np.abs(low), np.abs(high))
-        spread = np.maximum((rows / unit[:, None]).std(axis=1) * unit, (high - low) / 100)
+        deviation = (rows / unit[:, None]).std(axis=1) * unit
+        spread = np.maximum(deviation, (high - low) / tuned.least_spread)
         scales = (
             random.choice([-1, 1], (count, each))
-            * np.exp(random.uniform(-1, 2.3, (count, each)))
+            * np.exp(random.uniform(*tuned.shifted_log_scales, (count, each)))
             / spread[:, None]
         )
         centres = np.take_along_axis(rows, random.integers(rows.shape[1], size=(count, each)), 1)
-        # A third lie wholly on one side of zero, for logarithms and divisors.
-        outside = (high - low)[:, None] * np.exp(random.uniform(-4, 0, (count, each)))
+        # Some lie wholly on one side of zero, for logarithms and divisors.
+        gaps = np.exp(random.uniform(*tuned.one_sided_log_gaps, (count, each)))
+        outside = (high - low)[:, None] * gaps
         beyond = np.where(scales > 0, low[:, None] - outside, high[:, None] + outside)
-        centres[:, _SHIFTED::3], scales[:, _SHIFTED::3] = (
-            beyond[:, _SHIFTED::3],
-            scales[:, _SHIFTED::3] / 3,
-        )
-        scales[:, _NATURAL], scales[:, _SCALED] = 1.0, np.exp(random.uniform(0, 2, count)) / unit
-        scales[:, _CENTRED] = np.exp(random.uniform(-1, 0.7, count)) / spread
+        one_sided = np.s_[:, _SHIFTED :: tuned.one_sided_every]
+        centres[one_sided] = beyond[one_sided]
+        scales[one_sided] /= tuned.one_sided_shrink
+        scales[:, _NATURAL] = 1.0
+        scales[:, _SCALED] = np.exp(random.uniform(*tuned.scaled_log_peaks, count)) / unit
+        scales[:, _CENTRED] = np.exp(random.uniform(*tuned.centred_log_scales, count)) / spread
         centres[:, :_CENTRED], centres[:, _CENTRED] = 0, rows.mean(axis=1)
         numbers = np.repeat(np.arange(count), each)
         return np.column_stack([numbers, scales.ravel(), -(scales * centres).ravel()]), each
@@ -158,8 +179,14 @@ def _onto(trees: Trees, columns: Array) -> Trees:
 
 
 @summing_kernel
-def _standardise(above: F64, below: F64, lifts: F64, bare: Bools, units: F32, moments: F64) -> None:
-    """Fill in the quotients. A pole, a constant or a spike of our making gets a deviation of 0."""
+def _standardise(
+    above: F64, below: F64, lifts: F64, bare: Bools, tuned: tuning.Drawing, units: F32, moments: F64
+) -> None:
+    """Fill in a dictionary's `units` and `moments` from its numerators and divisors.
+
+    An entry that has a pole, is constant or is a single spike gets a standard deviation of 0. The
+    `bare` entries are the caller's own columns, which are kept even if they are spikes.
+    """
     n = above.shape[1]
     for entry in range(len(above)):
         values, negative, mean, squares = above[entry], 0, 0.0, 0.0
@@ -175,7 +202,10 @@ def _standardise(above: F64, below: F64, lifts: F64, bare: Bools, units: F32, mo
         for i in range(n):
             value = units[entry, i] = (values[i] - mean) * (1 / deviation)
             least, most = min(least, value), max(most, value)
-        usable = 1e-9 * abs(mean) < deviation < 1e150 and negative % n == 0
-        usable &= bare[entry] or max(-least, most) ** 2 < max(0.7 * n, 12)
+        usable = tuned.least_variation * abs(mean) < deviation < tuned.largest_deviation
+        usable &= negative % n == 0
+        usable &= bare[entry] or max(-least, most) ** 2 < max(
+            tuned.spike_share * n, tuned.least_spike
+        )
         moments[entry, 0], moments[entry, 1] = mean, deviation if usable else 0.0
         moments[entry, 2], moments[entry, 3] = least, most

@@ -10,31 +10,30 @@ from sratlas_core.evaluate import evaluate
 from sratlas_core.intervals import PLAIN
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Kind, Node, Trees, variable
+from sratlas_search.seeding import tuning
 from sratlas_search.seeding.fitting import Fit, refit
 from sratlas_search.seeding.forms import Form
 from sratlas_search.seeding.rules import Rules
-from sratlas_search.seeding.sample import Table
+from sratlas_search.seeding.sample import Dataset
 from sratlas_search.seeding.writing import Writer
-
-_DIGITS = (12, 14)
-"""The roundings to try. Twelve digits hide a fit's last errors, and show an exact one's numbers."""
-_UNNOTICED = 1e-9
-"""How far rounding may move a model's outputs, as a share of the target's standard deviation."""
-_CHECKED_ROWS = 64
-"""Rows on which a rounding is checked. It moves all outputs alike, so a few are enough."""
 
 
 @dataclass(frozen=True, slots=True)
 class Finished:
+    """A model that is ready to be a seed."""
+
     prefix: list[Node]
-    """In the engine's shape, with unprotected operators."""
+    """Its tree in the engine's shape, with unprotected operators."""
     r2: float
+    """The tree's R² on all of the caller's rows."""
     fit: Fit
 
 
 class Finisher:
-    def __init__(self, X: F64, y: F64, table: Table, rules: Rules) -> None:
-        self._X, self._y, self._table, self._rules = X, y, table, rules
+    """Turns the search's models into trees over the caller's columns, in the target's units."""
+
+    def __init__(self, X: F64, y: F64, dataset: Dataset, rules: Rules) -> None:
+        self._X, self._y, self._dataset, self._rules = X, y, dataset, rules
         self._writer = Writer(rules)
 
     def finish(self, models: Sequence[Fit], steps: int) -> list[Finished | None]:
@@ -46,17 +45,17 @@ class Finisher:
         fits: dict[int, Fit] = {}
 
         def work(start: int, stop: int) -> None:
-            fits.update(enumerate(refit(models[start:stop], self._table.whole, steps), start))
+            fits.update(enumerate(refit(models[start:stop], self._dataset.whole, steps), start))
 
-        parallel(work, len(models), 8)
+        parallel(work, len(models), tuning.Writing.refitted_together)
         sound = [i for i in range(len(models)) if fits[i].error < np.inf]
         finished: list[Finished | None] = [None] * len(models)
-        step = max(1, 2**23 // len(self._y))
+        step = max(1, tuning.Writing.outputs_at_once // len(self._y))
         for batch in (sound[start : start + step] for start in range(0, len(sound), step)):
             plain = self._written([fits[i] for i in batch])
             values, native = evaluate(plain, self._X), self._rules.native(plain)
             with np.errstate(all="ignore"):
-                r2 = 1 - (((values - self._y) / self._table.spread) ** 2).mean(axis=1)
+                r2 = 1 - (((values - self._y) / self._dataset.spread) ** 2).mean(axis=1)
             good = self._rules.fit(plain) & (r2 > 0)
             if native.symbols != plain.symbols:
                 good &= (evaluate(native, self._X) == values).all(axis=1)
@@ -65,19 +64,19 @@ class Finisher:
         return finished
 
     def _written(self, fits: Sequence[Fit]) -> Trees:
-        table, prefixes = self._table, []
+        dataset, prefixes = self._dataset, []
         for fitted in fits:
             model = fitted.model()
-            bias = table.centre + table.spread * model.bias
-            terms = [term.scaled(table.spread) for term in model.terms]
-            negligible = abs(bias) < 1e-11 * table.spread
+            bias = dataset.centre + dataset.spread * model.bias
+            terms = [term.scaled(dataset.spread) for term in model.terms]
+            negligible = abs(bias) < tuning.Writing.rounding_error * dataset.spread
             try:
                 prefixes.append(
                     self._writer.prefix(Form(PLAIN, 0.0 if negligible else bias, terms))
                 )
             except ArithmeticError:  # a constant left the range of floats
                 prefixes.append([])
-        columns = table.columns.tolist()
+        columns = dataset.columns.tolist()
         trees = Trees.from_prefixes(prefixes).relabel(
             lambda s: variable(columns[s.column]) if s.kind == Kind.VARIABLE else s
         )
@@ -85,12 +84,12 @@ class Finisher:
 
     def _rounded(self, trees: Trees) -> Trees:
         """Give each model's constants the fewest digits that leave its outputs as they were."""
-        rows = self._X[:: max(1, len(self._X) // _CHECKED_ROWS)]
+        rows = self._X[:: max(1, len(self._X) // tuning.Writing.checked_rows)]
         exact, values = evaluate(trees, rows), trees.values.copy()
-        # Outputs far from 0 carry a few units of error in their last place, whatever the digits.
-        tolerance = _UNNOTICED * self._table.spread + 4 * np.spacing(abs(self._table.centre))
+        tolerance = tuning.Writing.unnoticed * self._dataset.spread
+        tolerance += tuning.Writing.last_place_units * np.spacing(abs(self._dataset.centre))
         pending = np.ones(len(trees), bool)
-        for digits in _DIGITS:
+        for digits in tuning.Writing.digits:
             nodes = np.repeat(pending, trees.lengths) & (trees.values != 1)
             if not nodes.any():
                 break

@@ -9,6 +9,7 @@ import numpy as np
 
 from sratlas_core.arrays import F64, I32, I64, offsets_of
 from sratlas_core.jit import kernel, summing_kernel
+from sratlas_search.seeding import tuning
 from sratlas_search.seeding.algebra import cholesky, dot, orthonormalise, products, solve
 from sratlas_search.seeding.forms import Form
 from sratlas_search.seeding.intervals import defined_throughout
@@ -23,75 +24,97 @@ from sratlas_search.seeding.tape import (
     new_tape,
 )
 
-EXACT = 1e-18
-"""An error this small is an exact fit. Errors are shares of the target's variance."""
-_CANCELLING = 1e5
-"""The most variance in one term. Terms that cancel further break under crossover and in float32."""
-_RUNS = 6
-_RUN_RATIO = 30.0
-"""The most that leaving out runs may exceed leaving out rows: in sorted data it extrapolates."""
-_WILD = 30.0
-"""The most that one probe's leverage counts, which is also what an undefined value there does."""
+_TRAINING, _PASSES, _FRAGILE, _BY_ROW, _RUN_RATIO, _LEVERAGE = _RESULTS = range(6)
+"""The columns of the kernel's results, which have a row for each model.
+
+They hold the training error, the passes made over the rows, whether the model is undefined just
+outside the data, and the three results of `_cross_validate`. A rejected model keeps infinities.
+"""
 
 
 @dataclass(slots=True)
 class Fit:
+    """A model with fitted constants. Its errors are shares of the target's variance."""
+
     form: Form
-    """The structure; `values` replace its constants."""
+    """The model's structure. Its own constants are out of date, and `values` replace them."""
     values: F64
     training: float
+    """The mean squared error on the rows that it was fitted on."""
     error: float
-    """As estimated for new rows; infinite if the model is rejected."""
+    """The error expected on new rows, or infinity if the model is rejected."""
     work: float
+    """What fitting it cost, in the units of `tuning.Work`."""
 
     @property
     def exact(self) -> bool:
-        return self.training < EXACT
+        """Whether it matches the target to about nine digits."""
+        return self.training < tuning.Fitting.exact
 
     def model(self) -> Form:
+        """Return the form with the fitted constants in it."""
         return self.form.with_values(iter(self.values.tolist()))
 
 
-def fit(forms: Sequence[Form], sample: Sample, steps: int, bars: F64 | None = None) -> list[Fit]:
-    """Fit each model. One that is not on its way below its bar is given up early."""
+def fit(
+    forms: Sequence[Form], sample: Sample, steps: int, incumbents: F64 | None = None
+) -> list[Fit]:
+    """Fit the constants of each model, in at most `steps` steps.
+
+    `incumbents` holds a training error for each model to beat. A model that is not on its way to
+    beating it is given up early.
+    """
     values = np.fromiter(chain.from_iterable(form.values for form in forms), np.float64)
-    return _fitted(forms, values, sample, steps, bars)
+    return _fitted(forms, values, sample, steps, incumbents)
 
 
 def refit(fits: Sequence[Fit], sample: Sample, steps: int) -> list[Fit]:
-    """Go on from earlier fits. With no steps, only the outermost coefficients change."""
+    """Fit models again, from their fitted constants. With no steps, only the outermost change."""
     values = np.concatenate([fitted.values for fitted in fits])
     return _fitted([fitted.form for fitted in fits], values, sample, steps, None)
 
 
 @np.errstate(all="ignore")
 def _fitted(
-    forms: Sequence[Form], values: F64, sample: Sample, steps: int, bars: F64 | None
+    forms: Sequence[Form], values: F64, sample: Sample, steps: int, incumbents: F64 | None
 ) -> list[Fit]:
     code = np.fromiter(chain.from_iterable(form.code for form in forms), np.int32)
     codes = offsets_of([len(form.code) for form in forms])
     starts = offsets_of([len(form.values) for form in forms])
-    results = np.full((len(forms), 6), np.inf)
-    arrays = (
-        sample.data,
-        sample.y,
-        sample.boxes,
-        np.full(len(forms), np.inf) if bars is None else bars,
-    )
-    _fit_all(code, codes, values, starts, *arrays, steps, results)
-    training, work, fragile, by_row, by_run, leverage = results.T
-    errors = by_row * np.sqrt(by_run.clip(1, _RUN_RATIO)) * (1 + leverage)
-    # A model that is undefined just outside the data gives way to any that is nearly as good.
-    errors += (fragile > 0) * np.nan_to_num(
-        8 * errors / len(sample.y) + np.minimum(1e-4, 1e4 * errors)
-    )
-    rows = np.column_stack([training, np.fmin(errors, np.inf), work]).tolist()
+    results = np.full((len(forms), len(_RESULTS)), np.inf)
+    if incumbents is None:
+        incumbents = np.full(len(forms), np.inf)
+    tuned = tuning.for_kernel(tuning.Fitting), tuning.for_kernel(tuning.Validating)
+    arrays = sample.data, sample.y, sample.boxes, incumbents
+    _fit_all(code, codes, values, starts, *arrays, steps, *tuned, results)
+    errors = _expected_errors(results, len(sample.y))
+    work = _work(results[:, _PASSES], np.diff(starts), len(sample.y))
+    rows = np.column_stack([results[:, _TRAINING], errors, work]).tolist()
     bounds = zip(forms, starts.tolist(), starts[1:].tolist(), rows, strict=False)
     return [Fit(form, values[start:stop], *result) for form, start, stop, result in bounds]
 
 
+def _expected_errors(results: F64, rows: int) -> F64:
+    """Combine the kernel's results into each model's expected error on new rows."""
+    tuned = tuning.Validating
+    # This is the geometric mean of the errors by rows and by runs, raised by the leverage.
+    ratios = results[:, _RUN_RATIO].clip(1, tuned.largest_run_ratio)
+    errors = results[:, _BY_ROW] * np.sqrt(ratios) * (1 + results[:, _LEVERAGE])
+    charges = tuned.fragile_rows * errors / rows
+    charges += np.minimum(tuned.largest_fragile_charge, tuned.fragile_factor * errors)
+    errors += (results[:, _FRAGILE] > 0) * np.nan_to_num(charges)
+    return np.asarray(np.fmin(errors, np.inf))  # NaN becomes infinity
+
+
+def _work(passes: F64, constants: I64, rows: int) -> F64:
+    """Return what each fit cost, given its passes over the rows and its number of constants."""
+    costs = tuning.Work
+    per_row = constants + constants**2 / costs.products_per_constant
+    return (passes + costs.checking_passes) * (rows + costs.pass_overhead_rows) * per_row
+
+
 def predict(fitted: Fit, data: F64) -> F64:
-    """Return the outputs on (columns, rows)."""
+    """Return a model's outputs on data of the shape (columns, rows)."""
     layout = lay_out(np.array(fitted.form.code, np.int32))
     tape = new_tape(layout, data.shape[1])
     forward(layout, fitted.values, data, data.shape[1], tape)
@@ -100,22 +123,31 @@ def predict(fitted: Fit, data: F64) -> F64:
 
 @kernel
 def _fit_all(
-    code: I32, codes: I64, values: F64, starts: I64, data: F64, y: F64, boxes: F64, bars: F64,
-    steps: int, results: F64,
+    code: I32, codes: I64, values: F64, starts: I64, data: F64, y: F64, boxes: F64, incumbents: F64,
+    steps: int, fitting: tuning.Fitting, validating: tuning.Validating, results: F64,
 ) -> None:  # fmt: skip
+    """Fit, check and cross-validate each model, changing its `values` in place.
+
+    The models lie end to end in `code` and `values`, at the offsets `codes` and `starts`.
+    """
     for model in range(len(results)):
         layout = lay_out(code[codes[model] : codes[model + 1]])
         own, tape = values[starts[model] : starts[model + 1]], new_tape(layout, data.shape[1])
-        training, passes = _minimise(layout, own, data, y, tape, steps, bars[model])
-        work = (passes + 3) * (len(y) + 64) * (len(own) + len(own) ** 2 / 24)
-        results[model, 0], results[model, 1] = training, work
+        training, passes = _minimise(layout, own, data, y, tape, steps, incumbents[model], fitting)
+        results[model, _TRAINING], results[model, _PASSES] = training, passes
         if math.isfinite(training) and defined_throughout(layout, own, boxes[0]):
-            results[model, 2] = not defined_throughout(layout, own, boxes[1])
-            _cross_validate(layout, own, data, y, tape, results[model, 3:])
+            results[model, _FRAGILE] = not defined_throughout(layout, own, boxes[1])
+            by_row, ratio, leverage = _cross_validate(
+                layout, own, data, y, tape, fitting.exact, validating
+            )
+            results[model, _BY_ROW], results[model, _RUN_RATIO] = by_row, ratio
+            results[model, _LEVERAGE] = leverage
 
 
 @summing_kernel
-def _project(layout: Layout, values: F64, data: F64, y: F64, tape: Tape, residual: F64) -> float:
+def _project(
+    layout: Layout, values: F64, data: F64, y: F64, tape: Tape, residual: F64, tuned: tuning.Fitting
+) -> float:
     """Solve for the outermost coefficients, and return the mean squared error or infinity."""
     n, first = len(y), layout.slots[-2]
     if not forward(layout, values, data, n, tape):
@@ -123,17 +155,18 @@ def _project(layout: Layout, values: F64, data: F64, y: F64, tape: Tape, residua
     terms = tape.products[first:]
     count = len(terms)
     gram, lower = np.empty((count, count)), np.empty((count, count))
-    change, damping = np.empty(count), np.empty(count)
+    change, diagonal = np.empty(count), np.empty(count)
     products(terms, terms, n, True, gram)
     for k in range(count):
-        change[k], damping[k] = dot(terms[k], y, n), 1e-14 * gram[k, k]
-    cholesky(gram, damping, lower)
+        change[k], diagonal[k] = dot(terms[k], y, n), tuned.linear_damping * gram[k, k]
+    cholesky(gram, diagonal, lower)
     solve(lower, change)
     for i in range(n):
         residual[i] = y[i]
     for k in range(count):
         coefficient = values[first + k] = change[k]
-        if not coefficient**2 * (gram[k, k] - gram[k, 0] ** 2 / n) < _CANCELLING * n:
+        squares = coefficient**2 * (gram[k, k] - gram[k, 0] ** 2 / n)
+        if not squares < tuned.largest_term_variance * n:
             return math.inf
         for i in range(n):
             residual[i] -= coefficient * terms[k, i]
@@ -143,74 +176,94 @@ def _project(layout: Layout, values: F64, data: F64, y: F64, tape: Tape, residua
 
 @summing_kernel
 def _minimise(
-    layout: Layout, values: F64, data: F64, y: F64, tape: Tape, steps: int, bar: float
-) -> tuple[float, float]:
-    """Levenberg-Marquardt with variable projection. Return the error and the passes made."""
+    layout: Layout, values: F64, data: F64, y: F64, tape: Tape, steps: int, incumbent: float,
+    tuned: tuning.Fitting,
+) -> tuple[float, float]:  # fmt: skip
+    """Fit one model by Levenberg-Marquardt with variable projection.
+
+    Return its training error and the number of passes made over the rows, where computing the
+    values and computing the derivatives are half a pass each.
+    """
     n, (slots, rows) = len(y), fitted_slots(layout, values)
     count, inner = len(slots), rows[layout.slots[-2]]
     residual, jacobian = np.empty(n), np.empty((count, n))
     gram, lower = np.empty((count, count)), np.empty((count, count))
-    gradient, step, damping = np.empty(count), np.empty(count), np.empty(count)
-    error, trial = _project(layout, values, data, y, tape, residual), values.copy()
-    caution, passes = 1e-3, 0.5
+    gradient, step, diagonal = np.empty(count), np.empty(count), np.empty(count)
+    error, trial = _project(layout, values, data, y, tape, residual, tuned), values.copy()
+    damping, passes = tuned.first_damping, 0.5
     for done in range(steps if inner and math.isfinite(error) else 0):
         backward(layout, values, data, n, tape, rows, jacobian)
         products(jacobian, jacobian, n, True, gram)
         for k in range(count):
             gradient[k] = dot(jacobian[k], residual, n)
         passes, tried = passes + 0.5, math.inf
-        for _ in range(5):
+        for _ in range(tuned.retries):
             for k in range(count):
-                step[k], damping[k] = gradient[k], gram[k, k] * (caution if k < inner else 1e-14)
-            cholesky(gram, damping, lower)
+                step[k] = gradient[k]
+                diagonal[k] = gram[k, k] * (damping if k < inner else tuned.linear_damping)
+            cholesky(gram, diagonal, lower)
             solve(lower, step)
             for k in range(inner):
                 trial[slots[k]] = values[slots[k]] + step[k]
-            passes, tried = passes + 0.5, _project(layout, trial, data, y, tape, residual)
+            passes, tried = passes + 0.5, _project(layout, trial, data, y, tape, residual, tuned)
             if tried < error:
                 break
-            caution *= 8
+            damping *= tuned.damping_factor
         if not tried < error:
             break
-        gain, error, caution = math.log(error / tried), tried, max(caution / 8, 1e-13)
+        gain, error = math.log(error / tried), tried
+        damping = max(damping / tuned.damping_factor, tuned.least_damping)
         for k in range(len(values)):
             values[k] = trial[k]
-        hopeless = done > 1 and error > bar * math.exp(6 * gain)
-        if hopeless or error < 1e-8 * EXACT or (done > 1 and gain < 0.1 / n):
+        if error < tuned.polished * tuned.exact:
+            break
+        hopeless = error > incumbent * math.exp(tuned.hopeful_steps * gain)
+        if done + 1 >= tuned.least_steps and (hopeless or gain < tuned.least_gain / n):
             break
     return error, passes
 
 
 @summing_kernel
-def _cross_validate(layout: Layout, values: F64, data: F64, y: F64, tape: Tape, out: F64) -> None:
+def _cross_validate(
+    layout: Layout,
+    values: F64,
+    data: F64,
+    y: F64,
+    tape: Tape,
+    exact: float,
+    tuned: tuning.Validating,
+) -> tuple[float, float, float]:
     """Cross-validate the linearised model, by single rows and by runs, and find its leverage.
 
     Rows that follow each other often share a batch or a specimen, which single rows give away.
     The probes are the rows past `len(y)`. A model with much leverage there is one that swings
-    between the rows or just outside them. `out` gets the error by rows, the ratio of that by runs
-    to it, and the leverage in excess of the rows' own.
+    between the rows or just outside them.
+
+    Return the error by rows, the ratio of the error by runs to it, and the probes' mean leverage in
+    excess of the rows' own. All three are infinite for a model with too many constants.
     """
     n, total, (slots, rows) = len(y), data.shape[1], fitted_slots(layout, values)
     count = len(slots)
     basis, leverage = np.empty((count, total)), np.zeros(total)
     forward(layout, values, data, total, tape)
     backward(layout, values, data, total, tape, rows, basis)
-    orthonormalise(basis, n, 1e-11)
+    orthonormalise(basis, n, tuned.ridge)
     residual = y - tape.outputs[-1, :n]
     for k in range(count):
         for i in range(total):
             leverage[i] += basis[k, i] ** 2
     by_row = inside = outside = 0.0
     for i in range(n):
-        by_row += (residual[i] ** 2 + EXACT) / max(1 - leverage[i], 1e-4) ** 2
+        by_row += (residual[i] ** 2 + exact) / max(1 - leverage[i], tuned.least_freedom) ** 2
         inside += leverage[i] / n
+    most = tuned.largest_probe_leverage
     for i in range(n, total):
-        outside += (leverage[i] if leverage[i] < _WILD else _WILD) / (total - n)
+        outside += (leverage[i] if leverage[i] < most else most) / (total - n)
 
     gram, lower = np.empty((count, count)), np.empty((count, count))
-    change, damping = np.empty(count), np.full(count, 1e-4)
-    for run in range(_RUNS):
-        start, stop = run * n // _RUNS, (run + 1) * n // _RUNS
+    change, diagonal = np.empty(count), np.full(count, tuned.least_freedom)
+    for run in range(tuned.runs):
+        start, stop = run * n // tuned.runs, (run + 1) * n // tuned.runs
         part = np.ascontiguousarray(basis[:, start:stop])
         products(part, part, stop - start, True, gram)
         for k in range(count):
@@ -218,11 +271,12 @@ def _cross_validate(layout: Layout, values: F64, data: F64, y: F64, tape: Tape, 
             for j in range(k + 1):
                 gram[k, j] = -gram[k, j]
             gram[k, k] += 1
-        cholesky(gram, damping, lower)
+        cholesky(gram, diagonal, lower)
         solve(lower, change)
         for k in range(count):
             for i in range(stop - start):
                 residual[start + i] += change[k] * part[k, i]
-    by_run = dot(residual, residual, n) + n * EXACT
-    if inside < 0.75:
-        out[0], out[1], out[2] = by_row / n, by_run / by_row, max(outside - inside, 0.0)
+    by_run = dot(residual, residual, n) + n * exact
+    if inside < tuned.largest_mean_leverage:
+        return by_row / n, by_run / by_row, max(outside - inside, 0.0)
+    return math.inf, math.inf, math.inf

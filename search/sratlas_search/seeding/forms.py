@@ -10,6 +10,7 @@ import numpy as np
 from sratlas_core.intervals import EXP, FUNCTIONS, INV, LOG, PLAIN, SQRT, SQUARE
 from sratlas_core.operators import OPERATORS
 from sratlas_core.trees import Kind, Node, Symbol, fold
+from sratlas_search.seeding import tuning
 
 FOLDED = frozenset({"add", "mul", "pow", *FUNCTIONS[1:]})
 CHILD = -1
@@ -19,22 +20,29 @@ Path = tuple[tuple[int, int], ...]
 
 
 class Term(NamedTuple):
+    """A coefficient times a product of factors."""
+
     coefficient: float
     factors: tuple[int | Form, ...] = ()
-    """Columns and forms."""
+    """Each factor is a column's number or an inner form."""
     entries: tuple[int, ...] = ()
     """The library terms that it came from."""
 
     def scaled(self, by: float) -> Term:
+        """Return the term multiplied by a number."""
         return Term(self.coefficient * by, self.factors, self.entries)
 
     def without(self, factor: int) -> Term:
+        """Return the term without the factor at this position."""
         rest = self.factors[:factor] + self.factors[factor + 1 :]
         return Term(self.coefficient, rest, self.entries)
 
 
 class Form:
-    """`function(bias + the sum of terms)`. A bias of 0 and a coefficient of 1 are not fitted.
+    """A function applied to a sum: `function(bias + the sum of terms)`.
+
+    A model is a form whose function is `PLAIN`. Inside it, a bias of exactly 0 and a coefficient of
+    exactly 1 take no node and are not fitted.
 
     Kernels read `code` and `values`, which list the inner forms first. Each form has its function,
     its number of terms, and for each term the number of factors and then each one's column or
@@ -46,7 +54,7 @@ class Form:
     def __init__(self, function: int, bias: float, terms: Sequence[Term]) -> None:
         self.function, self.bias, self.terms = function, bias, tuple(terms)
         self.size: tuple[int, int, bool] | None = None
-        """Kept here by `writing.Writer`."""
+        """The result of `writing.Writer._size`, which is kept here to be computed only once."""
         code: list[int] = []
         values: list[float] = []
         own, self.functions = [function, len(terms)], [function]
@@ -77,6 +85,7 @@ class Form:
         return tuple(sorted({entry for term in terms for entry in term.entries}))
 
     def with_values(self, values: Iterator[float]) -> Form:
+        """Return the same structure with other constants, given in the order of `values`."""
         products = [
             tuple([f.with_values(values) if isinstance(f, Form) else f for f in term.factors])
             for term in self.terms
@@ -99,6 +108,7 @@ class Form:
 
 
 def model(bias: float, terms: Sequence[Term]) -> Form:
+    """Return the model `bias + the sum of terms`."""
     return Form(PLAIN, *_flattened(bias, terms))
 
 
@@ -118,7 +128,7 @@ def apply(function: int, bias: float, terms: Sequence[Term]) -> Term:
 
 
 def times(a: Term, b: Term) -> Term:
-    """Multiply. Exponentials merge, and a form times itself is a square."""
+    """Multiply two terms. Exponentials merge, and a sum times itself becomes a square."""
     factors = list(a.factors)
     for new in b.factors:
         for at, old in enumerate(factors):
@@ -137,7 +147,7 @@ def times(a: Term, b: Term) -> Term:
 
 
 def folded(prefix: Sequence[Node], leaves: Sequence[Term]) -> Term:
-    """Return a tree over the `FOLDED` operators, with `leaves` in place of its variables."""
+    """Turn a tree of the `FOLDED` operators into a term, with `leaves` for its variables."""
 
     def visit(symbol: Symbol, value: float, children: list[Term]) -> Term:
         if not children:
@@ -153,7 +163,7 @@ def _power(base: Term, exponent: Term) -> Term:
     power = math.nan if exponent.factors else abs(exponent.coefficient)
     if power == 0.5:
         result = apply(SQRT, 0.0, [base])
-    elif power in range(1, 9):
+    elif power in range(1, tuning.Adopting.largest_power + 1):
         result = reduce(times, [base] * int(power))
     else:
         return apply(EXP, 0.0, [times(exponent, apply(LOG, 0.0, [base]))])

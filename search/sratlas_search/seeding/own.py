@@ -11,16 +11,16 @@ from sratlas_core.trees import Kind, Symbol
 from sratlas_search.columns import best_columns
 from sratlas_search.expressions.library import Library
 from sratlas_search.scores import sample_rows, score_trees
+from sratlas_search.seeding import tuning
 from sratlas_search.seeding.forms import FOLDED, Form, Term, folded, model, times
-from sratlas_search.seeding.sample import Table
-
-_TAKEN = 100
-_SCREENED = 2000
-"""Expressions on which a choice of columns is judged."""
+from sratlas_search.seeding.sample import Dataset
 
 
-def own_models(library: Library, X: F64, y: F64, table: Table, longest: int) -> list[Form]:
-    """Return those that fit best as they stand. If X has spare columns, the best are used."""
+def own_models(library: Library, X: F64, y: F64, dataset: Dataset, longest: int) -> list[Form]:
+    """Return the atlas's own expressions that fit best as they stand.
+
+    If X has more columns than the expressions have variables, the best columns are used.
+    """
     entries = np.flatnonzero(library.own.lengths <= longest)
     used = [s.column for s in library.own.symbols if s.kind == Kind.VARIABLE]
     if not (len(entries) and used):
@@ -29,16 +29,16 @@ def own_models(library: Library, X: F64, y: F64, table: Table, longest: int) -> 
     X, y, columns = X[rows], y[rows], tuple(range(X.shape[1]))
     r2 = score_trees(own, X, y)
     if max(used) + 1 < len(columns):
-        some = own[:: -(-len(own) // _SCREENED)]
+        some = own[:: -(-len(own) // tuning.Adopting.screened)]
         chosen = best_columns(
             len(columns), max(used) + 1, lambda c: score_trees(some, X[:, c], y).max()
         )
         if (moved := score_trees(own, X[:, chosen], y)).max() > r2.max():
             r2, columns = moved, chosen
-    scores, first = np.unique(-r2.round(12), return_index=True)
-    best = first[scores < 0][:_TAKEN]
+    scores, first = np.unique(-r2.round(tuning.Adopting.r2_digits), return_index=True)
+    best = first[scores < 0][: tuning.Adopting.taken]
 
-    places = {column: place for place, column in enumerate(table.columns.tolist())}
+    places = {column: place for place, column in enumerate(dataset.columns.tolist())}
     leaves = [Term(1.0, (places[c],)) if c in places else Term(X[0, c]) for c in columns]
     models = []
     for change in (_unprotected, _on_magnitudes):

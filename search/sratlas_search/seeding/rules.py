@@ -17,8 +17,11 @@ from sratlas_core.trees import Trees, operator, variable
 
 @dataclass(frozen=True)
 class Rules:
+    """An engine's operators, its way of counting nodes, and its limits on a tree's size."""
+
     operators: frozenset[str]
     weighted: bool
+    """Whether a variable carries a coefficient in its own node, as in Operon."""
     max_length: int
     max_depth: float
 
@@ -39,6 +42,7 @@ class Rules:
 
     @cached_property
     def unprotected(self) -> frozenset[str]:
+        """The engine's operators, with the plain one in place of each protected one."""
         return frozenset(OPERATORS[name].protects or name for name in self.operators)
 
     @property
@@ -47,8 +51,11 @@ class Rules:
         return expressible(self.unprotected)
 
     def cost(self, name: str) -> tuple[int, int, int]:
-        """Return the nodes that writing an operator adds, and the copies and the added depth of
-        its first argument."""
+        """Return what it takes to write an operator with those that the engine has.
+
+        The three numbers are the nodes that it adds, the copies of its first argument that it
+        needs, and the levels that it adds above that argument.
+        """
         if name not in self.writable:
             return 1, 1, 1
         leaves = [(variable(column), 1.0) for column in range(OPERATORS[name].arity)]
@@ -68,4 +75,5 @@ class Rules:
         return plain.relabel(lambda s: s._replace(name=own.get(s.name, s.name)))
 
     def fit(self, plain: Trees) -> Bools:
+        """Return which trees are within the limits on length and depth."""
         return (plain.lengths <= self.max_length) & (measure(plain, "depth") <= self.max_depth)

@@ -11,37 +11,45 @@ import numpy as np
 
 from sratlas_core.arrays import F32, F64, I64
 from sratlas_core.jit import summing_kernel
+from sratlas_search.seeding import tuning
 from sratlas_search.seeding.algebra import dot, orthonormalise, products
 from sratlas_search.seeding.tape import Layout, backward, fitted_slots, forward, new_tape
 
-_RIDGE = 1e-5
-_BLOCK = 64
-
 
 class Survey(NamedTuple):
-    """A site is a slot (a bias stands for its sum), or one past the last for the whole model."""
+    """The best dictionary entries for each site of a model, and the sizes of the model's parts.
+
+    Each of the model's constants is a site: a bias stands for its sum, and a coefficient for its
+    term. One more site, after those, stands for the whole model as a factor.
+    """
 
     entries: I64
     """(sites, bands): the best entry in each band of the dictionary, or -1."""
     gains: F64
-    """The share of the squared error that it would remove."""
+    """(sites, bands): the share of the squared error that this entry would remove."""
     coefficients: F64
+    """(sites, bands): the coefficient that this entry would get."""
     moments: F64
-    """(slots, 3): the mean, least and largest value of each sum and each term."""
+    """(constants, 3): the mean, least and largest value of each sum and each term."""
     outputs: F64
     """Each form's mean output."""
 
 
 @summing_kernel
 def survey(
-    layout: Layout, values: F64, data: F64, y: F64, units: F32, bands: I64, ends: I64
-) -> Survey:
-    """Screen `units[:ends[site]]` at each site. `bands` are the boundaries of runs of entries."""
+    layout: Layout, values: F64, data: F64, y: F64, units: F32, bands: I64, ends: I64,
+    tuned: tuning.Screening,
+) -> Survey:  # fmt: skip
+    """Find the entries of a dictionary that would help a model most at each of its sites.
+
+    `units` holds the entries' standardised outputs, and a site tries the first `ends[site]` of
+    them. Band b is made of the entries from `bands[b]` up to `bands[b + 1]`.
+    """
     n, (slots, rows) = len(y), fitted_slots(layout, values)
     tape, basis, count = new_tape(layout, n), np.empty((len(slots), n)), len(slots)
     forward(layout, values, data, n, tape)
     backward(layout, values, data, n, tape, rows, basis)
-    orthonormalise(basis, n, _RIDGE)
+    orthonormalise(basis, n, tuned.ridge)
     residual = y - tape.outputs[-1]
     error = dot(residual, residual, n)
     for k in range(count):
@@ -67,10 +75,10 @@ def survey(
             _describe(total if whole else weights, found.moments[slot])
             for i in range(n):
                 weights[i] = tape.adjoints[form, i] * (1.0 if whole else weights[i])
-            _screen(weights, basis, residual, error, units[: ends[slot]], bands, found, slot)
+            _screen(weights, basis, residual, error, units[: ends[slot]], bands, found, slot, tuned)
     # The whole model is screened as a factor, which frees its bias too.
     weights = tape.outputs[-1] - values[layout.slots[-2]]
-    _screen(weights, basis, residual, error, units[: ends[-1]], bands, found, len(values))
+    _screen(weights, basis, residual, error, units[: ends[-1]], bands, found, len(values), tuned)
     return found
 
 
@@ -82,8 +90,13 @@ def _describe(values: F64, moments: F64) -> None:
 @summing_kernel
 def _screen(
     weights: F64, basis: F64, residual: F64, error: float, units: F32, bands: I64, found: Survey,
-    site: int,
+    site: int, tuned: tuning.Screening,
 ) -> None:  # fmt: skip
+    """Record in `found` the best entry of each band at one site.
+
+    An entry acts on the output multiplied by `weights`. Only its part outside `basis` counts,
+    because the model's own constants can already move the output within that.
+    """
     n, count = len(weights), len(basis)
     scale = 1 / np.sqrt(dot(weights, weights, n) / n)
     if not len(units) or not np.isfinite(scale):
@@ -96,9 +109,9 @@ def _screen(
     for k in range(count):
         for i in range(n):
             weighted[k, i] = scale * weights[i] * basis[k, i]
-    along, band = np.empty((_BLOCK, count + 1), np.float32), 0
-    for start in range(0, len(units), _BLOCK):
-        block = units[start : start + _BLOCK]
+    along, band = np.empty((tuned.block, count + 1), np.float32), 0
+    for start in range(0, len(units), tuned.block):
+        block = units[start : start + tuned.block]
         products(block, weighted, n, False, along)
         for row in range(len(block)):
             whole, inside = np.float32(0), 0.0
@@ -106,7 +119,7 @@ def _screen(
                 whole += squared[i] * block[row, i] * block[row, i]
             for k in range(count):
                 inside += along[row, k] ** 2
-            outside = max(float(whole) - inside, 0.0) + 2 * _RIDGE * whole
+            outside = max(float(whole) - inside, 0.0) + 2 * tuned.ridge * whole
             gain = along[row, count] ** 2 / outside
             while start + row >= bands[band + 1]:
                 band += 1

@@ -8,49 +8,51 @@ import numpy as np
 
 from sratlas_core.arrays import F64
 from sratlas_core.threads import parallel
+from sratlas_search.seeding import tuning
 from sratlas_search.seeding.breeding import Breeder, Brood, Candidate
 from sratlas_search.seeding.dictionary import Dictionary, Supply
-from sratlas_search.seeding.fitting import EXACT
 from sratlas_search.seeding.forms import Form
-
-_WORK = 5e9
-"""The budget at an effort of 1, in about nanoseconds. No clock is read, so that runs repeat."""
-_PARENTS = 8
-_DICTIONARY = 600_000
-"""Its entries times its rows."""
-_PATIENCE = 3
-"""Rounds in which an exact fit may still be shortened."""
-_LEADERS = 300
-"""Of each length, only this many of the best are remembered."""
 
 
 class Search:
+    """Improves a pool of models in rounds, each with a new dictionary and a few parents."""
+
     def __init__(self, supply: Supply, breeder: Breeder, random: np.random.Generator) -> None:
         self._supply, self._breeder, self._random = supply, breeder, random
         self._found: dict[tuple[int, float], Candidate] = {}
         self.ranked: list[Candidate] = []
-        """The models so far, by merit."""
+        """The models kept so far, with the lowest penalised loss first."""
 
     def run(self, effort: float, given: Sequence[Form]) -> None:
-        """The `given` models join the first round's."""
+        """Search until the effort is spent, or an exact fit has stopped getting shorter.
+
+        The `given` models join the children of the first round.
+        """
+        tuned, drawing, costs = tuning.Searching, tuning.Drawing, tuning.Work
         rows, work, settled = len(self._breeder.sample.y), 0.0, 0
-        while work < effort * _WORK and settled < _PATIENCE:
-            before = self.ranked[0].merit if self.ranked else math.inf
-            size = _DICTIONARY // (rows + 200) * (1 if self.ranked else 3)
+        while work < effort * costs.budget and settled < tuned.patience:
+            before = self.ranked[0].penalised_loss if self.ranked else math.inf
+            size = drawing.numbers // (rows + drawing.overhead_rows)
+            size *= 1 if self.ranked else drawing.first_round
             dictionary = self._supply.draw(size, self._relevance(), self._random)
             broods = self._breed(self._parents() if self.ranked else [None], dictionary)
             self._keep(child for brood in broods for child in brood.children)
             if given and not work:
                 self._keep(self._breeder.adopt(given))
-            work += 15 * size * (rows + 100) + sum(brood.work for brood in broods)
+            drawn = costs.per_drawn_output * size * (rows + costs.overhead_rows)
+            work += drawn + sum(brood.work for brood in broods)
             if not self.ranked:
                 return
             best = self.ranked[0]
             solved = best.fit.exact and best.length <= self._breeder.rules.max_length
-            settled = settled + 1 if solved and best.merit > before - 1e-3 else 0
+            stalled = best.penalised_loss > before - tuned.least_improvement
+            settled = settled + 1 if solved and stalled else 0
 
     def _breed(self, parents: Sequence[Candidate | None], dictionary: Dictionary) -> list[Brood]:
-        """Each parent has its own stream of chance, so the number of threads changes nothing."""
+        """Breed the parents in parallel.
+
+        Each has its own random generator, so that the number of threads changes nothing.
+        """
         sources = list(map(random.Random, self._random.integers(2**62, size=len(parents)).tolist()))
         broods: dict[int, Brood] = {}
 
@@ -61,39 +63,50 @@ class Search:
         return [broods[i] for i in range(len(parents))]
 
     def _keep(self, children: Iterable[Candidate]) -> None:
-        """Models of one length and one error are taken to be the same."""
+        """Add children to the pool, and keep only the best models of each length."""
         for child in children:
             old = self._found.setdefault(_key(child), child)
-            if child.merit < old.merit:
-                old.fit, old.merit = child.fit, child.merit
+            if child.penalised_loss < old.penalised_loss:
+                old.fit, old.penalised_loss = child.fit, child.penalised_loss
             self._breeder.note(child)
         counts = [0] * (self._breeder.longest + 1)
         self.ranked = []
-        for candidate in sorted(self._found.values(), key=lambda candidate: candidate.merit):
+        for candidate in sorted(
+            self._found.values(), key=lambda candidate: candidate.penalised_loss
+        ):
             counts[candidate.length] += 1
-            if counts[candidate.length] <= _LEADERS:
+            if counts[candidate.length] <= tuning.Searching.kept_per_length:
                 self.ranked.append(candidate)
             else:
                 del self._found[_key(candidate)]
 
     def _relevance(self) -> F64:
-        """The columns that the best models use are drawn as often as all together otherwise."""
+        """Return each column's weight in the next dictionary.
+
+        Half of the weight goes to the columns that the best models use, and half to all alike.
+        """
         used = np.zeros(len(self._breeder.sample.data))
-        for candidate in self.ranked[:20]:
+        for candidate in self.ranked[: tuning.Searching.relevant_models]:
             terms = (term for _, form in candidate.fit.form.walk() for term in form.terms)
             used[[f for term in terms for f in term.factors if not isinstance(f, Form)]] += 1
         return used / max(float(used.sum()), 1) + 1 / len(used)
 
     def _parents(self) -> list[Candidate | None]:
         """For each of a spread of lengths, take a good model within it that has had few turns."""
+        tuned = tuning.Searching
         lengths = np.array([candidate.length for candidate in self.ranked])
         turns = np.array([candidate.turns for candidate in self.ranked])
-        longest = min(self._breeder.longest, lengths[0] + 10)
+        longest = min(self._breeder.longest, lengths[0] + tuned.parent_margin)
         parents: list[Candidate | None] = []
-        for share in (np.arange(_PARENTS) + self._random.random(_PARENTS)) / _PARENTS:
-            within = np.flatnonzero(lengths <= max(lengths.min(), longest * share**0.6))
-            standing = np.log1p(np.arange(len(within))) + 1.5 * turns[within]
-            chosen = within[(standing - 0.5 * self._random.gumbel(size=len(within))).argmin()]
+        for share in (
+            np.arange(tuned.parents) + self._random.random(tuned.parents)
+        ) / tuned.parents:
+            within = np.flatnonzero(
+                lengths <= max(lengths.min(), longest * share**tuned.length_exponent)
+            )
+            standing = np.log1p(np.arange(len(within))) + tuned.turn_penalty * turns[within]
+            noise = tuned.rank_noise * self._random.gumbel(size=len(within))
+            chosen = within[(standing - noise).argmin()]
             turns[chosen] += 1
             self.ranked[chosen].turns += 1
             parents.append(self.ranked[chosen])
@@ -101,4 +114,6 @@ class Search:
 
 
 def _key(candidate: Candidate) -> tuple[int, float]:
-    return candidate.length, round(math.log(candidate.fit.training + EXACT), 3)
+    """Return what identifies a model: two of one length and one error are taken to be the same."""
+    log_error = math.log(candidate.fit.training + tuning.Fitting.exact)
+    return candidate.length, round(log_error, tuning.Searching.error_digits)

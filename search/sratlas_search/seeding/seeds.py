@@ -1,4 +1,4 @@
-"""The seeded population."""
+"""Seeding from start to end: run the search, and choose a population from what it found."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -11,7 +11,7 @@ from sratlas_core.printer import to_text
 from sratlas_core.trees import Trees
 from sratlas_proto.results import Seed, Seeds
 from sratlas_search.expressions.library import Library
-from sratlas_search.seeding import selection
+from sratlas_search.seeding import selection, tuning
 from sratlas_search.seeding.breeding import Breeder, Candidate
 from sratlas_search.seeding.dictionary import Supply
 from sratlas_search.seeding.finishing import Finished, Finisher
@@ -19,18 +19,8 @@ from sratlas_search.seeding.fitting import Fit, fit
 from sratlas_search.seeding.forms import model
 from sratlas_search.seeding.own import own_models
 from sratlas_search.seeding.rules import Rules
-from sratlas_search.seeding.sample import Table, prepare
+from sratlas_search.seeding.sample import Dataset, prepare
 from sratlas_search.seeding.search import Search
-
-_FINALISTS = 80
-_CHOICE = 3
-"""Candidates considered for each further seed."""
-_ROUND = 1000
-"""Seeds chosen at a time, which bounds the distances computed for each."""
-_ALIKE = 1e-11
-"""Seeds whose R² are this close are taken to have the same outputs."""
-_BARREN = 3
-"""Rounds that add no seed before the supply counts as spent."""
 
 
 def seed_population(
@@ -48,16 +38,20 @@ def seed_population(
 ) -> Seeds:
     rules = Rules.of(dialect, operators, max_length, max_depth)
     random = np.random.default_rng(random_state)
-    table = prepare(X, y, random)
-    supply, breeder = Supply(library, rules, table.searched), Breeder(table.searched, rules)
+    dataset = prepare(X, y, random)
+    supply, breeder = Supply(library, rules, dataset.searched), Breeder(dataset.searched, rules)
     search = Search(supply, breeder, random)
-    search.run(effort, own_models(library, X, y, table, breeder.longest))
+    search.run(effort, own_models(library, X, y, dataset, breeder.longest))
 
     candidates = selection.by_turns([c for c in search.ranked if c.length <= rules.max_length])
-    finisher = Finisher(X, y, table, rules)
-    finalists = _finalists(candidates[:_FINALISTS], finisher, table)
+    finisher = Finisher(X, y, dataset, rules)
+    finalists = _finalists(candidates[: tuning.Choosing.finalists], finisher, dataset)
     pool = chain(
-        (c.fit for c in candidates[_FINALISTS:] if c.fit.training > _ALIKE),
+        (
+            c.fit
+            for c in candidates[tuning.Choosing.finalists :]
+            if c.fit.training > tuning.Choosing.same_r2
+        ),
         _single_terms(supply, breeder, random),
     )
     seeds = _Chosen(finalists[0].r2 if finalists else 1.0)
@@ -70,7 +64,11 @@ def seed_population(
 
 
 class _Chosen:
-    """Distinct seeds. One that fits the rows better than the best was judged to overfit them."""
+    """Collects seeds with distinct outputs, whose R² is at most the `ceiling`.
+
+    The ceiling is the R² of the best seed. A model that fits the rows better than that one was
+    judged to overfit them.
+    """
 
     def __init__(self, ceiling: float) -> None:
         self.ceiling = ceiling
@@ -79,17 +77,21 @@ class _Chosen:
 
     def add(self, seeds: Iterable[Finished | None], most: int) -> None:
         for seed in filter(None, seeds):
-            key = round(seed.r2 / _ALIKE)
+            key = round(seed.r2 / tuning.Choosing.same_r2)
             if len(self.kept) < most and seed.r2 <= self.ceiling and key not in self._errors:
                 self._errors.add(key)
                 self.kept.append(seed)
 
 
-def _finalists(candidates: list[Candidate], finisher: Finisher, table: Table) -> list[Finished]:
-    """Refit on all rows, and order by how well each is expected to do on new ones."""
-    refitted = finisher.finish([candidate.fit for candidate in candidates], 10)
+def _finalists(candidates: list[Candidate], finisher: Finisher, dataset: Dataset) -> list[Finished]:
+    """Refit models on all rows, and order them by how well they should do on new ones."""
+    refitted = finisher.finish(
+        [candidate.fit for candidate in candidates], tuning.Choosing.refitting_steps
+    )
     rated = [
-        (selection.verdict(c, f, table), f) for c, f in zip(candidates, refitted, strict=True) if f
+        (selection.final_loss(c, f, dataset), f)
+        for c, f in zip(candidates, refitted, strict=True)
+        if f
     ]
     return [finished for _, finished in sorted(rated, key=lambda pair: pair[0])]
 
@@ -97,14 +99,17 @@ def _finalists(candidates: list[Candidate], finisher: Finisher, table: Table) ->
 def _fill(
     seeds: _Chosen, pool: Iterator[Fit], finisher: Finisher, size: int, random: np.random.Generator
 ) -> None:
+    """Add varied models from the pool until there are `size` seeds or no more can be found."""
+    tuned = tuning.Choosing
     barren, offered = 0, list[Fit]()
-    while len(seeds.kept) < size and barren < _BARREN:
-        wanted = min(size - len(seeds.kept) + 8, _ROUND)
-        offered += islice(pool, max(0, _CHOICE * wanted + 100 - len(offered)))
+    while len(seeds.kept) < size and barren < tuned.barren_batches:
+        wanted = min(size - len(seeds.kept) + tuned.spare_seeds, tuned.batch)
+        offers = tuned.offers_per_seed * wanted + tuned.spare_offers
+        offered += islice(pool, max(0, offers - len(offered)))
         if not offered:
             return
-        before, recent = len(seeds.kept), [seed.fit for seed in seeds.kept[-_ROUND:]]
-        chosen = selection.diverse(recent, offered, wanted << 2 * barren, random)
+        before, recent = len(seeds.kept), [seed.fit for seed in seeds.kept[-tuned.batch :]]
+        chosen = selection.diverse(recent, offered, wanted * tuned.barren_growth**barren, random)
         seeds.add(finisher.finish([offered[i] for i in chosen], 0), size)
         offered = [offered[i] for i in np.setdiff1d(np.arange(len(offered)), chosen)]
         barren = barren + 1 if len(seeds.kept) == before else 0
@@ -112,16 +117,17 @@ def _fill(
 
 def _single_terms(supply: Supply, breeder: Breeder, random: np.random.Generator) -> Iterator[Fit]:
     """Yield the better half of each draw of library terms, scaled but not otherwise fitted."""
-    sample, rules = breeder.sample, breeder.rules
+    sample, rules, tuned = breeder.sample, breeder.rules, tuning.Choosing
     while True:
-        dictionary = supply.draw(1000, np.ones(len(sample.data)), random)
+        dictionary = supply.draw(tuned.single_terms_drawn, np.ones(len(sample.data)), random)
         order = np.argsort(-np.abs(np.einsum("ij,j->i", dictionary.units, sample.y)), stable=True)
         forms = (
             model(0.0, [dictionary.term(which)])
             for which in order[dictionary.lengths[order] <= rules.max_length]
         )
         allowed = [form for form in forms if breeder.writer.allows(form, rules.max_length)]
-        fits = [fitted for fitted in fit(allowed[:500], sample, 0) if fitted.error < np.inf]
+        scaled = fit(allowed[: tuned.single_terms_kept], sample, 0)
+        fits = [fitted for fitted in scaled if fitted.error < np.inf]
         if not fits:
             return
         yield from fits

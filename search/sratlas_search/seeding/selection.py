@@ -10,15 +10,12 @@ from sratlas_core.arrays import Bools
 from sratlas_core.intervals import FUNCTIONS, PLAIN
 from sratlas_core.trees import Symbol, Trees, operator, variable
 from sratlas_search.distances.distance import DistanceMatrix
-from sratlas_search.seeding.breeding import Candidate, badness
+from sratlas_search.seeding import tuning
+from sratlas_search.seeding.breeding import Candidate, loss
 from sratlas_search.seeding.finishing import Finished
 from sratlas_search.seeding.fitting import Fit, predict
 from sratlas_search.seeding.forms import Form
-from sratlas_search.seeding.sample import Table
-
-_FIT = 0.5
-"""What the pool's whole range of errors is worth, in tree distance."""
-_CHANCE = 0.03
+from sratlas_search.seeding.sample import Dataset
 
 
 def by_turns(ranked: Sequence[Candidate]) -> list[Candidate]:
@@ -31,18 +28,22 @@ def by_turns(ranked: Sequence[Candidate]) -> list[Candidate]:
     return [ranked[i] for i in np.argsort(places, stable=True)]
 
 
-def verdict(candidate: Candidate, refitted: Finished, table: Table) -> float:
-    """Rate a finalist by its error on the rows held out of the search, and cross-validated on all.
+def final_loss(candidate: Candidate, refitted: Finished, dataset: Dataset) -> float:
+    """Return a finalist's penalised loss in the light of all the rows. Lower is better.
 
-    The held-out rows count by their number. Lower is better.
+    It blends the cross-validated loss after refitting with the loss on the rows that were held out
+    of the search, which count by their number. The charge for size shrinks as rows are added.
     """
-    charge, score = candidate.merit - badness(candidate.fit.error), badness(refitted.fit.error)
-    if held := table.held_out:
+    tuned = tuning.Choosing
+    charge = candidate.penalised_loss - loss(candidate.fit.error)
+    blended = loss(refitted.fit.error)
+    if held := dataset.held_out:
         with np.errstate(all="ignore"):
             error = np.mean((predict(candidate.fit, held.data)[: len(held.y)] - held.y) ** 2)
-        weight = min(0.7, 1.5 * len(held.y) / len(table.whole.y))
-        score += weight * (badness(np.fmin(error, 1e30)) - score)
-    return score + charge * len(table.searched.y) / len(table.whole.y)
+        share = tuned.held_out_weight * len(held.y) / len(dataset.whole.y)
+        weight = min(tuned.largest_held_out_share, share)
+        blended += weight * (loss(np.fmin(error, tuned.largest_error)) - blended)
+    return blended + charge * len(dataset.searched.y) / len(dataset.whole.y)
 
 
 def front(lengths: Sequence[int], r2: Sequence[float]) -> Bools:
@@ -56,15 +57,20 @@ def front(lengths: Sequence[int], r2: Sequence[float]) -> Bools:
 def diverse(
     taken: Sequence[Fit], pool: Sequence[Fit], count: int, random: np.random.Generator
 ) -> list[int]:
-    """Greedily choose from the pool whichever fits well and is far from all taken before."""
+    """Choose `count` models from the pool, and return their positions in it.
+
+    Each choice is the model that best combines a good fit with a large tree distance from the
+    `taken` models and from the earlier choices.
+    """
     ranks = np.argsort(np.argsort([fitted.error for fitted in pool], stable=True)) / len(pool)
-    merit = -_FIT * ranks + _CHANCE * random.gumbel(size=len(pool))
+    priority = -tuning.Choosing.fit_weight * ranks
+    priority += tuning.Choosing.noise * random.gumbel(size=len(pool))
     distances = DistanceMatrix(_skeletons([f.form for f in (*pool, *taken)]), "structural")
     nearest = distances[len(pool) :][:, : len(pool)].min(axis=0, initial=1)
     chosen: list[int] = []
     for _ in range(min(count, len(pool))):
-        chosen.append(best := int((merit + nearest).argmax()))
-        merit[best] = -np.inf
+        chosen.append(best := int((priority + nearest).argmax()))
+        priority[best] = -np.inf
         nearest = np.minimum(nearest, distances[best : best + 1][0, : len(pool)])
     return chosen
 

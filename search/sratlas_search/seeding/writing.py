@@ -7,6 +7,7 @@ from itertools import count
 
 from sratlas_core.intervals import EXP, FUNCTIONS, INV, PLAIN, SIN, SQUARE, TANH
 from sratlas_core.trees import CONSTANT, Node, operator, variable
+from sratlas_search.seeding import tuning
 from sratlas_search.seeding.forms import Form, Term
 from sratlas_search.seeding.rules import Rules
 
@@ -14,11 +15,11 @@ _Tree = tuple[int, list[Node]]
 """A depth and a prefix."""
 _POWERS = {PLAIN: 1, INV: -1, SQUARE: 2}
 """The functions that a sum's scale can be taken out of."""
-_FOLDED = 30.0
-"""An exponential's bias up to this size goes into the coefficient."""
 
 
 class Writer:
+    """Writes models as trees for one engine, and predicts their size without writing them."""
+
     def __init__(self, rules: Rules) -> None:
         self._rules, self._weighted = rules, rules.weighted
         self._add, self._mul, self._div = (rules.cost(name)[0] for name in ("add", "mul", "div"))
@@ -29,7 +30,7 @@ class Writer:
         return self._sum_size(model, True, False)[:2]
 
     def allows(self, model: Form, longest: int) -> bool:
-        """Whether it has a term, at most `longest` nodes, and a depth within the rules."""
+        """Return whether a model has a term, at most `longest` nodes, and an allowed depth."""
         length, depth = self.size(model)
         return bool(model.terms) and length <= longest and depth <= self._rules.max_depth
 
@@ -40,7 +41,8 @@ class Writer:
     def _size(self, form: Form) -> tuple[int, int, bool]:
         """Return a factor's length and depth, and whether it can be scaled at no cost."""
         if form.size is None:
-            biased = abs(form.bias) > _FOLDED if form.function == EXP else form.bias != 0
+            folded = tuning.Writing.largest_folded_bias if form.function == EXP else 0
+            biased = not abs(form.bias) <= folded
             length, depth, paying = self._sum_size(form, biased, form.function not in _POWERS)
             if paying and form.function in _POWERS:
                 length -= self._mul + 1
@@ -49,7 +51,11 @@ class Writer:
         return form.size
 
     def _sum_size(self, form: Form, biased: bool, units: bool) -> tuple[int, int, bool]:
-        """Depths add up as powers of two, since the shallowest parts are joined first."""
+        """Return the length and depth of a form's sum, and whether a coefficient takes nodes.
+
+        `biased` says whether the bias is written, and `units` whether a coefficient of 1 is left
+        out. Depths add up as powers of two, since the shallowest parts are joined first.
+        """
         length, mass, paying = biased * (1 + self._add) - self._add, 2 * biased, False
         for term in form.terms:
             above = below = 0
@@ -94,7 +100,7 @@ class Writer:
         for at, factor in enumerate(factors):
             if not isinstance(factor, Form):
                 continue
-            if factor.function == EXP and abs(factor.bias) <= _FOLDED:
+            if factor.function == EXP and abs(factor.bias) <= tuning.Writing.largest_folded_bias:
                 coefficient *= math.exp(factor.bias)
                 factors[at] = Form(EXP, 0.0, factor.terms)
             elif (
@@ -116,7 +122,7 @@ class Writer:
         return above and self._carrier(term) is None
 
     def _product(self, coefficient: float, factors: list[int | Form], carrier: int | None) -> _Tree:
-        if abs(coefficient - 1) < 1e-11:  # what rounding left of a scale that was taken out
+        if abs(coefficient - 1) < tuning.Writing.rounding_error:
             coefficient = 1.0
         above: list[_Tree] = []
         below: list[_Tree] = []
@@ -149,9 +155,10 @@ class Writer:
         """Return a sine or a cosine, and its least phase."""
         phases = {"sin": bias, "cos": bias - math.pi / 2}
         phases = {name: math.remainder(phase, math.tau) for name, phase in phases.items()}
-        cosine = "sin" not in self._rules.operators or abs(phases["cos"]) < 1e-11
+        zero = tuning.Writing.rounding_error
+        cosine = "sin" not in self._rules.operators or abs(phases["cos"]) < zero
         name = "cos" if cosine and "cos" in self._rules.operators else "sin"
-        return name, phases[name] if abs(phases[name]) >= 1e-11 else 0.0
+        return name, phases[name] if abs(phases[name]) >= zero else 0.0
 
     def _join(self, name: str, trees: list[_Tree], signs: list[int]) -> _Tree:
         """Join from the left, or the shallowest first if depth is limited."""
@@ -170,7 +177,7 @@ class Writer:
 
 
 def _is_bare(term: Term) -> bool:
-    """Whether its coefficient is 1, and none of its factors has a scale to hand it."""
+    """Return whether a term's coefficient is 1, and no factor has a scale to hand to it."""
     inner = (factor.function for factor in term.factors if isinstance(factor, Form))
     return term.coefficient == 1 and not any(f in _POWERS or f == EXP for f in inner)
 

@@ -1,0 +1,432 @@
+"""The numbers that steer seeding, grouped by stage, each with its reason.
+
+These are not public options. They were tuned on the problems in `benchmarks/problems.py`, so
+run `benchmarks/first_seed.py` before and after changing one. Unless a number says otherwise, an
+error is a mean squared error as a share of the target's variance.
+
+Changing a number recompiles nothing, as long as other modules keep to two rules:
+
+- They import this module whole, and never names from it. A compiled kernel is filed under a digest
+  of every module that its own module imports names from.
+- A kernel never reads this module, because numba would freeze the value into the cached code. It
+  takes `for_kernel(stage)` as an argument instead.
+"""
+
+from functools import cache
+from typing import cast
+
+import numpy as np
+
+
+class Sampling:
+    """Which rows and columns of the caller's data are used."""
+
+    searched_rows = 1024
+    """The search uses at most this many rows, since more cost time and seldom change a form."""
+    refitted_rows = 8192
+    """The final fits use at most this many rows, which is enough to settle the constants."""
+    least_rows_to_hold_out = 100
+    """Data with fewer rows cannot spare any, so its models are only cross-validated."""
+    runs = 25
+    """The rows are cut into this many runs, and whole runs are held out, because rows that follow
+    each other are often near copies."""
+    held_out_every = 5
+    """One run in this many is held out, which leaves the search most of the rows."""
+    columns = 256
+    """At most this many columns are searched, because a dictionary could not cover more."""
+    block = 2**20
+    """Columns are compared about this many numbers at a time, so that wide data is never copied."""
+    probes = 64
+    """This many points near the rows show whether a model swings where there is no data. They add
+    little to the cost of evaluating it."""
+    probe_step = 0.3
+    """A probe lies this share of the difference between two rows away from a third row, so that it
+    stays in the region where new rows are likely."""
+    margin = 0.1
+    """New rows may fall a little outside a column's range, so probes may lie outside it by this
+    share of the range."""
+
+
+class Adopting:
+    """Which expressions from outside the search it starts from."""
+
+    taken = 100
+    """At most this many are fitted, so that they cost less than one round."""
+    screened = 2000
+    """A choice of columns for an atlas's own expressions is judged on at most this many of them,
+    because many choices are tried."""
+    r2_digits = 12
+    """Expressions whose R² agree to this many digits count as one, since they differ only by
+    rounding."""
+    largest_power = 8
+    """A whole power up to this one becomes a product. A larger one would make too many nodes, and
+    becomes the exponential of a logarithm."""
+
+
+class Drawing:
+    """How a round's dictionary is drawn from the library."""
+
+    numbers = 600_000
+    """A dictionary holds about this many outputs, so that it stays in the processor's cache."""
+    overhead_rows = 200
+    """Drawing an entry costs as much as this many more rows would, which limits the size of a
+    dictionary on data with few rows."""
+    first_round = 3
+    """The first dictionary is this many times as large, because all later models grow from it."""
+    shares = (0.2, 0.35, 0.3, 0.15)
+    """These shares go to terms with 1, 2, 3, and 4 or more references to variables. Without them,
+    the long terms would crowd out the short ones by their sheer number."""
+    complexity_odds = 5.0
+    """Each function, sum or division makes a term this many times less likely, because simple
+    terms are the ones that usually help."""
+    spare_columns = 8
+    """Terms over several variables are drawn more often when they have more columns to lie on, but
+    only up to this many, so that they never take the whole dictionary."""
+    scaling_chances = (0.15, 0.2, 0.2, 0.45)
+    """An entry takes its columns as they are, scaled, centred or shifted with these chances. Shifts
+    get the most because they have the most variety."""
+    lift_chance = 0.6
+    """This share of divisors get a constant added, which keeps many of them away from zero."""
+    lift_range = (0.5, 2)
+    """That constant lies in this range, since the scaled columns are about 1 in size."""
+    scalings = 600
+    """A dictionary has about this many scaled copies of columns in all, so that making them costs
+    little beside evaluating the entries."""
+    scalings_per_column = (8, 64)
+    """Each column has at least the first number of copies, to have some of every kind. More than
+    the second would add nothing that fitting does not find."""
+    least_spread = 100
+    """A column's spread counts as at least its range over this number, so that an outlier is not
+    scaled to an overflow."""
+    shifted_log_scales = (-1, 2.3)
+    """A shifted column's standard deviation has its logarithm in this range, which takes a sine
+    from nearly straight to several periods."""
+    one_sided_every = 3
+    """One in this many shifted copies lies wholly on one side of zero, for the sake of logarithms
+    and divisors."""
+    one_sided_log_gaps = (-4, 0)
+    """Its gap from zero, as a share of its range, has its logarithm in this range. That takes a
+    logarithm from sharply bent to nearly straight."""
+    one_sided_shrink = 3
+    """Such a copy is made this many times smaller, since it is not centred."""
+    scaled_log_peaks = (0, 2)
+    """A scaled column's largest magnitude has its logarithm in this range, where an exponential or
+    a sine bends visibly."""
+    centred_log_scales = (-1, 0.7)
+    """A centred column's standard deviation has its logarithm in this range, which suits bumps such
+    as `exp(-x*x)`."""
+    least_variation = 1e-9
+    """An entry whose standard deviation is under this share of its mean is only rounding error."""
+    largest_deviation = 1e150
+    """An entry with a larger standard deviation would overflow when it is squared."""
+    spike_share = 0.7
+    """An entry with more than this share of its variance in one row could only fit that row."""
+    least_spike = 12
+    """A row is no spike while its squared standard score is under this number, so that data with
+    very few rows keeps its entries."""
+
+
+class Screening:
+    """How the gain from each dictionary entry at each site of a model is estimated."""
+
+    ridge = 1e-5
+    """Directions weaker than this are ignored, because the dictionary is in single precision."""
+    block = 64
+    """This many entries are screened at a time, so that their dot products stay in the cache."""
+    length_bands = (2, 5, 9, 14)
+    """Entries compete within the bands of length that end at these numbers of nodes, so that short
+    ones are tried even when long ones promise more."""
+    full_sites = 6
+    """Besides the outermost sum, this many random sites are screened with the whole dictionary. The
+    others get only its shortest band, so that long models stay affordable."""
+    joining_nodes = 6
+    """Children are tried in order of gain per node. An entry counts as this many nodes longer, for
+    the operators and constants that join it to the model."""
+    largest_gain = 0.999
+    """A promised gain counts as at most this share of the error, since the estimate is only
+    linear."""
+
+
+class Moving:
+    """How large the moves from a model are, and how often each kind is chosen."""
+
+    guarded_reach = 0.7
+    """A term added to a sum that must not reach zero starts at no more than this share of the sum's
+    distance from zero."""
+    added_reach = 2
+    """A term added to any other sum starts at no more than this many times the sum's range, beyond
+    which the screening's linear estimate means little."""
+    factor_reach = 3.0
+    """In a new factor `1 + u`, u starts no larger than this, which lets the factor change sign."""
+    exponent_reach = 2.0
+    """In a new factor `exp(u)`, u starts no larger than this, so that no row dominates the fit."""
+    divisor_reach = 0.7
+    """In a new factor `1/(1 - u)`, u starts no larger than this, which keeps the pole away."""
+    free_bias = 1e-3
+    """A bias of exactly 0 is not fitted, so a new one with no natural size starts at this value."""
+    nudge = 0.01
+    """Any other new bias starts at this share of the values that it is added to, so that the child
+    starts out nearly as good as its parent."""
+    freed_coefficient = 1.001
+    """A coefficient of exactly 1 is not fitted, so it is freed by moving it to this value."""
+    shifted_coefficient = 1 + 1e-9
+    """A factor that gets a shift gets this coefficient, which is free and changes nothing yet."""
+    near_one = 0.03
+    """A coefficient this close to 1 may be fixed at 1, which saves two nodes."""
+    least_bend = 0.4
+    """A new function starts out used over a random share of its nearly straight stretch. The share
+    is at least this, because the fit has no slope to follow without a bend."""
+    largest_argument = 30
+    """A function that replaces another keeps its argument only if that is smaller than this, since
+    an exponential would overflow and a sine would be noise."""
+    whole_model_weight = 3
+    """Putting a function around the whole model is this many times as likely as around one part,
+    because many laws have such a function."""
+    shift_weight = 3
+    """Shifting a factor is this many times as likely as that, since it cheaply adds a term."""
+    bias_weight = 4
+    """Giving an inner sum a bias is this many times as likely, since it costs only two nodes."""
+    freeing_weight = 6
+    """Freeing the coefficients is this many times as likely, since no other move undoes fixing
+    them."""
+
+
+class Breeding:
+    """How many children a parent has, and how long they may be."""
+
+    grown = 24
+    """This many children get a new library term. They get the most places, as screening has
+    already shown that they help."""
+    tries_per_grown = 3
+    """For each of those, at most this many are made, since some break the limits on size."""
+    bent = 8
+    """This many children get a new function or constant. They are chosen blindly, so few help."""
+    pruned = 8
+    """This many children lose a part, which keeps the short models improving too."""
+    pruned_when_full = 24
+    """A parent that is exact or has no room to grow has this many pruned children instead."""
+    least_room = 3
+    """A parent has no room if it is within this many nodes of the caller's limit, since few terms
+    would fit."""
+    spare_nodes = 6
+    """A model may pass the caller's limit by this many nodes, so that it can swap a part by growing
+    first and being pruned later."""
+    longest = 200
+    """The caller's limit counts as at most this many nodes, as longer models are slow to fit."""
+    shake_chance = 0.6
+    """A parent that has been bred before first loses some parts with this chance, which lets it
+    leave a local optimum."""
+    shaken_parts = (1, 3)
+    """It loses a number of parts in this range, so that most of it survives."""
+    steps = 30
+    """A child gets at most this many fitting steps. If it needs more, it gets them as a parent."""
+
+
+class Fitting:
+    """How constants are fitted by Levenberg-Marquardt. Kernels take this stage as an argument."""
+
+    exact = 1e-18
+    """An error under this is an exact fit: the model matches the target to nine digits."""
+    polished = 1e-8
+    """Fitting goes on down to this share of `exact`, so that round constants come out round."""
+    first_damping = 1e-3
+    """The damping starts at Marquardt's usual value."""
+    damping_factor = 8
+    """The damping grows by this factor after a failed step and shrinks by it after a good one, so a
+    few steps span its useful range."""
+    least_damping = 1e-13
+    """The damping stays above this, because some constants only repeat others."""
+    linear_damping = 1e-14
+    """The outermost coefficients get only this damping, enough to survive terms that are equal."""
+    retries = 5
+    """A fit ends after this many failed steps in a row, by when the steps are very short."""
+    least_steps = 3
+    """A fit is not given up before this many steps, because the first ones are often slow."""
+    hopeful_steps = 6
+    """A child is given up if this many more steps at its present pace would not beat the incumbent
+    of its length. That leaves the time to the children that can win."""
+    least_gain = 0.1
+    """A fit has converged when a step lowers the log error by less than this over the number of
+    rows, which is far less than a node is charged."""
+    largest_term_variance = 1e5
+    """A model is rejected if one term has more than this many times the target's variance. Terms
+    that cancel so closely break under crossover and in single precision."""
+
+
+class Validating:
+    """How a model's error on new rows is estimated. Kernels take this stage as an argument."""
+
+    ridge = 1e-11
+    """Directions weaker than this add no leverage, because their constants only repeat others."""
+    least_freedom = 1e-4
+    """One minus a leverage counts as at least this, so that no left-out error is infinite."""
+    largest_mean_leverage = 0.75
+    """A model with more constants than this share of the rows is rejected, since it nearly
+    interpolates them."""
+    runs = 6
+    """The rows are also left out in this many runs. Each is long enough to hold a whole batch of
+    related rows, and leaves most of the data to fit on."""
+    largest_run_ratio = 30.0
+    """The error by runs counts as at most this many times the error by rows, because on sorted data
+    it measures extrapolation."""
+    largest_probe_leverage = 30.0
+    """One probe's leverage counts as at most this, so that it cannot condemn a model alone. An
+    undefined value at a probe counts as the same."""
+    fragile_rows = 8
+    """A model that is undefined just outside the data has its error raised by this many rows'
+    worth, so that it gives way to any model that is nearly as good."""
+    fragile_factor = 1e4
+    """Its error is also raised by this many times itself, because nearly exact models differ by
+    orders of magnitude."""
+    largest_fragile_charge = 1e-4
+    """That second charge is at most this, so that it does not affect models of noisy data."""
+
+
+class Rating:
+    """How a model's error is weighed against its size."""
+
+    coarse_error = 1e-7
+    """Errors under this are approximations that no measurement could tell apart."""
+    coarse_weight = 0.7
+    """This share of the loss stops falling at `coarse_error`, so that further digits are worth
+    fewer nodes."""
+    fine_weight = 0.3
+    """The rest of the loss falls until the fit is exact, so that the true formula still wins."""
+    node_charge = 3.0
+    """A node must lower the loss by this over the number of rows, much as in the Bayesian
+    information criterion."""
+    least_node_charge = 1e-3
+    """A node must lower the loss by this as well, so that models of many rows do not bloat."""
+
+
+class Searching:
+    """Which models are kept and bred, and when the search ends."""
+
+    parents = 8
+    """A round breeds this many parents, which share the cost of drawing its dictionary."""
+    kept_per_length = 300
+    """Only this many of the best models of each length are kept, which bounds time and memory."""
+    error_digits = 3
+    """Models of one length count as the same if their log errors agree to this many decimals,
+    because one model can be written in many ways."""
+    relevant_models = 20
+    """The columns in this many of the best models are drawn more often, since a column that helps
+    once often helps again."""
+    parent_margin = 10
+    """A parent has at most this many nodes more than the best model, as longer ones overfit."""
+    length_exponent = 0.6
+    """The parents' lengths are spread as even shares raised to this power, which favours the long
+    models that have more ways to improve."""
+    turn_penalty = 1.5
+    """Each turn as a parent adds this to a model's log rank, so that others get their turns."""
+    rank_noise = 0.5
+    """Random noise of this size is added to the log ranks, so that runners-up are tried too."""
+    patience = 3
+    """The search ends after this many rounds in which an exact fit was not shortened."""
+    least_improvement = 1e-3
+    """A round has shortened it if the penalised loss fell by this, the least that a node costs."""
+
+
+class Work:
+    """What each step costs, in about nanoseconds on one core.
+
+    The search counts its work and never reads a clock, so that the same call gives the same seeds.
+    """
+
+    budget = 5e9
+    """An effort of 1 allows this much work, which is small beside a typical run of an engine."""
+    per_drawn_output = 15
+    """Evaluating one dictionary entry on one row takes this long."""
+    overhead_rows = 100
+    """Drawing or screening an entry has a fixed cost, equal to that of this many rows."""
+    per_survey = 1e5
+    """Screening a model and listing its moves takes this long in Python."""
+    per_screened_product = 0.03
+    """One multiplication in the screening's dot products takes this long."""
+    overhead_sites = 4
+    """Screening takes about one dot product for each site of the model, and this many more."""
+    per_child = 4e4
+    """Making and rating a child takes this long in Python."""
+    per_form = 3e4
+    """Each sum in the child adds this much to that."""
+    checking_passes = 3
+    """Checking and cross-validating a model cost as much as this many passes over the rows."""
+    pass_overhead_rows = 64
+    """A pass has a fixed cost, equal to that of this many rows."""
+    products_per_constant = 24
+    """A pass takes a nanosecond for each row and constant. The normal equations add as much for
+    every this many pairs of constants."""
+
+
+class Choosing:
+    """How the seeds are chosen from the models that the search kept."""
+
+    finalists = 80
+    """This many models are refitted and judged for first place, about two of each length."""
+    refitting_steps = 10
+    """They get this many steps, which is enough because they start close to their optimum."""
+    held_out_weight = 1.5
+    """A held-out row counts this many times as much as another, as the search never saw it."""
+    largest_held_out_share = 0.7
+    """The held-out rows decide at most this share of a rating, since they ignore the probes."""
+    largest_error = 1e30
+    """An error on the held-out rows counts as at most this, as does an undefined one."""
+    same_r2 = 1e-11
+    """Seeds whose R² are this close are taken to have the same outputs."""
+    batch = 1000
+    """At most this many seeds are chosen at a time, which bounds the distances to compute."""
+    spare_seeds = 8
+    """A batch takes this many more than are missing, since some will be dropped."""
+    offers_per_seed = 3
+    """This many models are offered for each further seed, so that there is a choice."""
+    spare_offers = 100
+    """This many more are offered in any case, so that small populations are varied too."""
+    barren_batches = 3
+    """The supply of models counts as spent after this many batches in a row add no seed."""
+    barren_growth = 4
+    """After each such batch the next is this many times as large, to get past the duplicates."""
+    fit_weight = 0.5
+    """The gap between the best and the worst offer is worth this much tree distance, out of a
+    largest distance of 1, so that variety counts for more than fit."""
+    noise = 0.03
+    """Random noise of this size is added to the offers' priorities, which breaks near ties."""
+    single_terms_drawn = 1000
+    """When the search's models run out, this many library terms are drawn at a time."""
+    single_terms_kept = 500
+    """This many of them are offered: the better half."""
+
+
+class Writing:
+    """How models are written as trees."""
+
+    largest_folded_bias = 30.0
+    """An exponential's bias up to this size moves into its coefficient, which saves two nodes. A
+    larger one would give a coefficient that single precision handles badly."""
+    rounding_error = 1e-11
+    """A constant this close to 0 or 1 is written as exactly that, since the rest is rounding."""
+    digits = (12, 14)
+    """Constants are rounded to the first of these numbers of digits that does no harm. Twelve hide
+    a fit's last errors, so that an exact fit shows its round numbers."""
+    unnoticed = 1e-9
+    """Rounding may move a model's outputs by this share of the target's standard deviation, which
+    leaves an exact fit exact."""
+    last_place_units = 4
+    """It may also move them by this many units in their last place, because outputs far from 0
+    carry that much error whatever the digits."""
+    checked_rows = 64
+    """A rounding is checked on this many rows. It moves all outputs alike, so a few are enough."""
+    refitted_together = 8
+    """A thread refits this many models at a time, which spreads the cost of calling the kernel."""
+    outputs_at_once = 2**23
+    """At most this many outputs are held while seeds are checked on all rows, which is 64 MB."""
+
+
+@cache
+def for_kernel[Stage](stage: type[Stage]) -> Stage:
+    """Return a stage's single numbers as a NumPy record, which a kernel can take as an argument.
+
+    The record's field names are part of its type, so numba compiles anew if they ever change.
+    """
+    numbers = {name: n for name, n in vars(stage).items() if isinstance(n, int | float)}
+    names = [name for name in numbers if not name.startswith("_")]
+    return cast(Stage, np.rec.fromrecords([tuple(map(numbers.get, names))], names=names)[0])
