@@ -7,7 +7,9 @@ Start reading at `seeds`, which calls the stages in order:
    caller's columns, and `breeding` makes children of the best models.
 3. For each parent, `screening` estimates where each term would help, and `moves` makes the
    children, which are `forms`. `fitting` fits their constants and rejects those with poles.
-4. `selection` chooses the seeds, and `finishing` and `writing` turn them into the engine's trees.
+4. `choosing` picks the seeds by the measures in `selection`, and `finishing` and `writing` turn
+   them into the engine's trees.
 
+`survey_models` returns all the models that the search met instead, for the atlas of a table.
 The numbers that steer these stages are all in `tuning`.
 """

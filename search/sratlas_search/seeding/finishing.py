@@ -1,6 +1,6 @@
 """Making fitted models into seeds: in the caller's units and operators, and checked on all rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -33,7 +33,7 @@ class Finisher:
     """Turns the search's models into trees over the caller's columns, in the target's units."""
 
     def __init__(self, X: F64, y: F64, dataset: Dataset, rules: Rules) -> None:
-        self._X, self._y, self._dataset, self._rules = X, y, dataset, rules
+        self._X, self._y, self.dataset, self._rules = X, y, dataset, rules
         self._writer = Writer(rules)
 
     def finish(self, models: Sequence[Fit], steps: int) -> list[Finished | None]:
@@ -45,7 +45,7 @@ class Finisher:
         fits: dict[int, Fit] = {}
 
         def work(start: int, stop: int) -> None:
-            fits.update(enumerate(refit(models[start:stop], self._dataset.whole, steps), start))
+            fits.update(enumerate(refit(models[start:stop], self.dataset.whole, steps), start))
 
         parallel(work, len(models), tuning.Writing.refitted_together)
         sound = [i for i in range(len(models)) if fits[i].error < np.inf]
@@ -55,7 +55,7 @@ class Finisher:
             plain = self._written([fits[i] for i in batch])
             values, native = evaluate(plain, self._X), self._rules.native(plain)
             with np.errstate(all="ignore"):
-                r2 = 1 - (((values - self._y) / self._dataset.spread) ** 2).mean(axis=1)
+                r2 = 1 - (((values - self._y) / self.dataset.spread) ** 2).mean(axis=1)
             good = self._rules.fit(plain) & (r2 > 0)
             if native.symbols != plain.symbols:
                 good &= (evaluate(native, self._X) == values).all(axis=1)
@@ -64,7 +64,7 @@ class Finisher:
         return finished
 
     def _written(self, fits: Sequence[Fit]) -> Trees:
-        dataset, prefixes = self._dataset, []
+        dataset, prefixes = self.dataset, []
         for fitted in fits:
             model = fitted.model()
             bias = dataset.centre + dataset.spread * model.bias
@@ -76,20 +76,27 @@ class Finisher:
                 )
             except ArithmeticError:  # a constant left the range of floats
                 prefixes.append([])
-        columns = dataset.columns.tolist()
+        return self.packed(prefixes, tuning.Writing.digits, tuning.Writing.unnoticed)
+
+    def packed(self, prefixes: Iterable[list[Node]], digits: Sequence[int], harm: float) -> Trees:
+        """Turn trees over the samples' columns into trees over the caller's, in the engine's shape.
+
+        Each tree's constants are rounded to the first number of `digits` that moves its outputs by
+        at most `harm` times the target's standard deviation, or else are left as they are.
+        """
+        columns = self.dataset.columns.tolist()
         trees = Trees.from_prefixes(prefixes).relabel(
             lambda s: variable(columns[s.column]) if s.kind == Kind.VARIABLE else s
         )
-        return self._rules.plain(self._rounded(trees))
+        return self._rules.plain(self._rounded(trees, digits, harm))
 
-    def _rounded(self, trees: Trees) -> Trees:
-        """Give each model's constants the fewest digits that leave its outputs as they were."""
+    def _rounded(self, trees: Trees, choices: Sequence[int], harm: float) -> Trees:
         rows = self._X[:: max(1, len(self._X) // tuning.Writing.checked_rows)]
         exact, values = evaluate(trees, rows), trees.values.copy()
-        tolerance = tuning.Writing.unnoticed * self._dataset.spread
-        tolerance += tuning.Writing.last_place_units * np.spacing(abs(self._dataset.centre))
+        tolerance = harm * self.dataset.spread
+        tolerance += tuning.Writing.last_place_units * np.spacing(abs(self.dataset.centre))
         pending = np.ones(len(trees), bool)
-        for digits in tuning.Writing.digits:
+        for digits in choices:
             nodes = np.repeat(pending, trees.lengths) & (trees.values != 1)
             if not nodes.any():
                 break

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -13,12 +13,22 @@ from sratlas_search.seeding.breeding import Breeder, Brood, Candidate
 from sratlas_search.seeding.dictionary import Dictionary, Supply
 from sratlas_search.seeding.forms import Form
 
+type Watcher = Callable[[Candidate], None]
+"""A function that is shown every model that a search meets, in a repeatable order."""
+
 
 class Search:
     """Improves a pool of models in rounds, each with a new dictionary and a few parents."""
 
-    def __init__(self, supply: Supply, breeder: Breeder, random: np.random.Generator) -> None:
-        self._supply, self._breeder, self._random = supply, breeder, random
+    def __init__(
+        self,
+        supply: Supply,
+        breeder: Breeder,
+        random: np.random.Generator,
+        watch: Watcher | None = None,
+    ) -> None:
+        self._watch = watch
+        self.supply, self.breeder, self.random = supply, breeder, random
         self._found: dict[tuple[int, float], Candidate] = {}
         self.ranked: list[Candidate] = []
         """The models kept so far, with the lowest penalised loss first."""
@@ -29,22 +39,22 @@ class Search:
         The `given` models join the children of the first round.
         """
         tuned, drawing, costs = tuning.Searching, tuning.Drawing, tuning.Work
-        rows, work, settled = len(self._breeder.sample.y), 0.0, 0
+        rows, work, settled = len(self.breeder.sample.y), 0.0, 0
         while work < effort * costs.budget and settled < tuned.patience:
             before = self.ranked[0].penalised_loss if self.ranked else math.inf
             size = drawing.numbers // (rows + drawing.overhead_rows)
             size *= 1 if self.ranked else drawing.first_round
-            dictionary = self._supply.draw(size, self._relevance(), self._random)
+            dictionary = self.supply.draw(size, self._relevance(), self.random)
             broods = self._breed(self._parents() if self.ranked else [None], dictionary)
             self._keep(child for brood in broods for child in brood.children)
             if given and not work:
-                self._keep(self._breeder.adopt(given))
+                self._keep(self.breeder.adopt(given))
             drawn = costs.per_drawn_output * size * (rows + costs.overhead_rows)
             work += drawn + sum(brood.work for brood in broods)
             if not self.ranked:
                 return
             best = self.ranked[0]
-            solved = best.fit.exact and best.length <= self._breeder.rules.max_length
+            solved = best.fit.exact and best.length <= self.breeder.rules.max_length
             stalled = best.penalised_loss > before - tuned.least_improvement
             settled = settled + 1 if solved and stalled else 0
 
@@ -53,11 +63,11 @@ class Search:
 
         Each has its own random generator, so that the number of threads changes nothing.
         """
-        sources = list(map(random.Random, self._random.integers(2**62, size=len(parents)).tolist()))
+        sources = list(map(random.Random, self.random.integers(2**62, size=len(parents)).tolist()))
         broods: dict[int, Brood] = {}
 
         def breed(i: int, _: int) -> None:
-            broods[i] = self._breeder.breed(parents[i], dictionary, sources[i])
+            broods[i] = self.breeder.breed(parents[i], dictionary, sources[i])
 
         parallel(breed, len(parents), 1)
         return [broods[i] for i in range(len(parents))]
@@ -65,11 +75,13 @@ class Search:
     def _keep(self, children: Iterable[Candidate]) -> None:
         """Add children to the pool, and keep only the best models of each length."""
         for child in children:
+            if self._watch:
+                self._watch(child)
             old = self._found.setdefault(_key(child), child)
             if child.penalised_loss < old.penalised_loss:
                 old.fit, old.penalised_loss = child.fit, child.penalised_loss
-            self._breeder.note(child)
-        counts = [0] * (self._breeder.longest + 1)
+            self.breeder.note(child)
+        counts = [0] * (self.breeder.longest + 1)
         self.ranked = []
         for candidate in sorted(
             self._found.values(), key=lambda candidate: candidate.penalised_loss
@@ -85,7 +97,7 @@ class Search:
 
         Half of the weight goes to the columns that the best models use, and half to all alike.
         """
-        used = np.zeros(len(self._breeder.sample.data))
+        used = np.zeros(len(self.breeder.sample.data))
         for candidate in self.ranked[: tuning.Searching.relevant_models]:
             terms = (term for _, form in candidate.fit.form.walk() for term in form.terms)
             used[[f for term in terms for f in term.factors if not isinstance(f, Form)]] += 1
@@ -96,16 +108,14 @@ class Search:
         tuned = tuning.Searching
         lengths = np.array([candidate.length for candidate in self.ranked])
         turns = np.array([candidate.turns for candidate in self.ranked])
-        longest = min(self._breeder.longest, lengths[0] + tuned.parent_margin)
+        longest = min(self.breeder.longest, lengths[0] + tuned.parent_margin)
         parents: list[Candidate | None] = []
-        for share in (
-            np.arange(tuned.parents) + self._random.random(tuned.parents)
-        ) / tuned.parents:
+        for share in (np.arange(tuned.parents) + self.random.random(tuned.parents)) / tuned.parents:
             within = np.flatnonzero(
                 lengths <= max(lengths.min(), longest * share**tuned.length_exponent)
             )
             standing = np.log1p(np.arange(len(within))) + tuned.turn_penalty * turns[within]
-            noise = tuned.rank_noise * self._random.gumbel(size=len(within))
+            noise = tuned.rank_noise * self.random.gumbel(size=len(within))
             chosen = within[(standing - noise).argmin()]
             turns[chosen] += 1
             self.ranked[chosen].turns += 1

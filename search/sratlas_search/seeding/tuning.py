@@ -421,6 +421,35 @@ class Writing:
     """At most this many outputs are held while seeds are checked on all rows, which is 64 MB."""
 
 
+class Surveying:
+    """How the models that the search met are gathered for the atlas of a table."""
+
+    seeds = (30, 500)
+    """The number of seeds among them is in this range. The first number leaves room for the front,
+    and the second is what `seed_population` gives by default."""
+    seed_outputs = 1_000_000
+    """Within that range, the seeds have about this many outputs on all the rows, so that a long
+    table takes little more time than a short one."""
+    max_length = 50
+    """The search has this limit on length, which is that call's default too."""
+    error_digits = 6
+    """Models count as the same if their log errors agree to this many decimals. Different models
+    seldom agree so closely, even among tens of thousands."""
+    quality_bands = 20
+    """If there are too many models, each length and each of this many bands of R² gets its turn, so
+    that the rare poor models are not lost among the many good ones."""
+    digits = (6, 12)
+    """The other models' constants are rounded to the first of these numbers of digits that does no
+    harm, which keeps their texts short."""
+    unnoticed = 1e-3
+    """Rounding may move their outputs by this share of the target's standard deviation, which
+    changes no correlation that matters on a map."""
+    checked_rows = 128
+    """Their trees are checked on about this many rows, which is enough to catch a wrong one."""
+    slack = 0.01
+    """A tree's error may exceed its fit's by this much, which covers the rounding."""
+
+
 @cache
 def for_kernel[Stage](stage: type[Stage]) -> Stage:
     """Return a stage's single numbers as a NumPy record, which a kernel can take as an argument.
