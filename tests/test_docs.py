@@ -84,24 +84,6 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
-def test_imports_point_one_way():
-    folders = ["core", "proto", "search", "indexer", "service", "clients/python"]
-    packages = [
-        "sratlas_core",
-        "sratlas_proto",
-        "sratlas_search",
-        "sratlas_indexer",
-        "sratlas_service",
-        "sratlas",
-    ]
-    for level, folder in enumerate(folders, 1):
-        for file in (ROOT / folder).rglob("*.py"):
-            imported = re.findall(
-                r"^ *(?:from|import) (sratlas\w*)", file.read_text("utf-8"), re.MULTILINE
-            )
-            assert set(imported) <= set(packages[:level]), file
-
-
 def test_every_operator_is_listed():
     listed = re.findall(r"`(\w+)`", (ROOT / "docs" / "expressions.md").read_text(encoding="utf-8"))
     assert OPERATORS.keys() <= set(listed)

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import sratlas
-from sratlas_proto import calls, wire
+from sratlas_proto.calls import CALLS
+from sratlas_proto.decoding import decode_request
 from sratlas_proto.v1 import atlas_pb2 as pb
 
 REFUSALS = """
@@ -56,7 +57,7 @@ def test_the_wire_refuses_before_it_makes_objects():
         population={"trees": {"symbols": [{}] * 60_000}}
     ).SerializeToString()
     with pytest.raises(sratlas.LimitError, match="symbols"):
-        wire.decode(iter(lambda: piece, None), pb.DuplicatesRequest, calls.DUPLICATES.request, True)
+        decode_request(iter(lambda: piece, None), CALLS["Duplicates"])
 
 
 def test_a_tree_past_the_limit_is_set_aside_alone(atlas):

@@ -101,8 +101,9 @@ class Trees:
 
     @staticmethod
     def from_arrays(
-        symbols: Sequence[Symbol], nodes: ArrayLike, values: ArrayLike, lengths: ArrayLike
-    ) -> Trees:
+        symbols: Sequence[Symbol], nodes: ArrayLike, values: ArrayLike, lengths: ArrayLike,
+        errors: Mapping[int, str] = {},
+    ) -> Trees:  # fmt: skip
         """Make a batch from arrays in prefix order.
 
         Parameters
@@ -115,6 +116,8 @@ class Trees:
             Each node's constant or weight, and 1 for an operator.
         lengths : array of int
             Each tree's number of nodes.
+        errors : mapping of int to str, optional
+            Why a tree is empty, by its position, if that is known already.
 
         Returns
         -------
@@ -154,7 +157,7 @@ class Trees:
         if numbers.strides != (0,) or numbers.dtype != np.float64:
             numbers = plain(numbers, np.float64)
         trees = Trees(tuple(symbols), plain(indexes, np.int32), numbers, offsets)
-        return trees.without(trees._malformed())
+        return trees.without({i: errors.get(i, own) for i, own in trees._malformed().items()})
 
     @staticmethod
     def from_prefixes(prefixes: Iterable[Sequence[Node]]) -> Trees:
@@ -240,9 +243,8 @@ class Trees:
 
     def checked(self) -> Trees:
         """Return a batch that kernels can trust, whoever made or changed this one."""
-        trees = Trees.from_arrays(self.symbols, self.nodes, self.values, np.diff(self.offsets))
-        errors = {i: self.errors.get(i, own) for i, own in trees.errors.items()}
-        return replace(trees, errors=errors, names=self.names)
+        arrays = self.nodes, self.values, np.diff(self.offsets)
+        return replace(Trees.from_arrays(self.symbols, *arrays, self.errors), names=self.names)
 
     def on_columns(self, names: Sequence[str] | None) -> Trees:
         """Renumber the variables for a table that has the same columns in another order.

@@ -1,1 +1,1 @@
-"""The contract: the proto, the requests and results, the table of calls, and their codec."""
+"""The contract: the proto, the requests and results that it describes, and their codec."""

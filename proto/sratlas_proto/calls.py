@@ -1,48 +1,65 @@
-"""The table of calls, which the server and the client both go by."""
+"""The calls of the proto's service, and their requests."""
 
-from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
-from sratlas_proto import requests, results
+from sratlas_core.errors import InputError
+from sratlas_proto import checks
+from sratlas_proto.rules import Rule
+from sratlas_proto.schema import Descriptor
+from sratlas_proto.v1 import atlas_pb2
+
+SERVICE = atlas_pb2.DESCRIPTOR.services_by_name["AtlasService"]
 
 
-@dataclass(frozen=True)
-class Call[Request, Result]:
-    name: str
-    """The method in `atlas.proto`."""
-    request: type[Request]
-    result: type[Result]
+class Request(SimpleNamespace):
+    """A checked request, made by `Call.request`. Each field of its message is an attribute."""
+
+    call: str
+    """The name of the call that it is for."""
 
 
-INFO = Call("Info", requests.InfoRequest, results.Info)
-NEAREST = Call("Nearest", requests.NearestRequest, results.Hits)
-RANK_CLUSTERS = Call("RankClusters", requests.RankClustersRequest, results.Ranking)
-SEED_POPULATION = Call("SeedPopulation", requests.SeedPopulationRequest, results.Seeds)
-DISTANCE_MATRIX = Call("DistanceMatrix", requests.DistanceMatrixRequest, results.Distances)
-MEAN_DISTANCE = Call("MeanDistance", requests.MeanDistanceRequest, results.Distances)
-FREQUENT_SUBTREES = Call("FrequentSubtrees", requests.FrequentSubtreesRequest, results.Subtrees)
-DUPLICATES = Call("Duplicates", requests.DuplicatesRequest, results.Duplicates)
-CLIMB = Call("Climb", requests.ClimbRequest, results.Climbs)
-LIST_RUNS = Call("ListRuns", requests.ListRunsRequest, results.RunList)
-RUN_SUMMARY = Call("RunSummary", requests.RunSummaryRequest, results.RunSummary)
-DELETE_RUN = Call("DeleteRun", requests.DeleteRunRequest, results.Deletion)
+class Call:
+    """One method of the service.
 
-CALLS: tuple[Call[Any, Any], ...] = (
-    INFO,
-    NEAREST,
-    RANK_CLUSTERS,
-    SEED_POPULATION,
-    DISTANCE_MATRIX,
-    MEAN_DISTANCE,
-    FREQUENT_SUBTREES,
-    DUPLICATES,
-    CLIMB,
-    LIST_RUNS,
-    RUN_SUMMARY,
-    DELETE_RUN,
-)
+    Attributes
+    ----------
+    name : str
+        Its name in the proto, such as "RankClusters".
+    request_type, response_type : Descriptor
+        Its two messages.
+    rules : dict
+        The rule of each field of the request.
+    defaults : SimpleNamespace
+        The value of each field that is left out.
+    """
+
+    def __init__(self, method: Descriptor) -> None:
+        self.name: str = method.name
+        self.request_type, self.response_type = method.input_type, method.output_type
+        fields = method.input_type.fields
+        self.rules = {field.name: Rule(field) for field in fields}
+        self.defaults = SimpleNamespace({name: rule.default for name, rule in self.rules.items()})
+        self._checks = [pair for pair in checks.OF_FIELDS.items() if pair[0] in self.rules]
+        self._required = [name for name, rule in self.rules.items() if rule.required]
+
+    def request(self, **given: Any) -> Request:
+        """Check the given fields, and give the others their defaults."""
+        checked = {name: self.rules[name].check(value) for name, value in given.items()}
+        request = Request(vars(self.defaults) | checked, call=self.name)
+        for name, check in self._checks:
+            if self.rules[name].required or not _is_unset(getattr(request, name)):
+                check(request)
+        for name in self._required:
+            if _is_unset(getattr(request, name)):
+                raise InputError(f"{name} is missing")
+        if check_together := checks.OF_CALLS.get(self.name):
+            check_together(request)
+        return request
 
 
-def touches_runs(call: Call[Any, Any], request: Any) -> bool:
-    """Return whether a call records, lists, reads or deletes runs."""
-    return call is LIST_RUNS or bool(getattr(request, "run", ""))
+def _is_unset(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value)
+
+
+CALLS = {method.name: Call(method) for method in SERVICE.methods}

@@ -9,7 +9,6 @@ import numpy as np
 from sratlas_core.arrays import F64
 from sratlas_core.errors import InputError
 from sratlas_core.threads import check_wanted
-from sratlas_proto.requests import ClimbRequest
 from sratlas_proto.results import Climbs
 from sratlas_search.index import Index
 from sratlas_search.ranking import ranked_columns
@@ -46,14 +45,19 @@ class _Scores:
             self.r2[new] = score_trees(space.trees(new), *self._data).round(12)
 
 
-def climb(index: Index, request: ClimbRequest) -> Climbs:
-    """Each climber looks around the best expression that it has seen and not yet looked around.
+def climb(
+    index: Index, X: F64, y: F64, *, columns: Sequence[int] | None, climbs: int,
+    starts: Sequence[int] | None, patience: int, random_state: int, impute: bool,
+) -> Climbs:  # fmt: skip
+    """Climb toward y from the given `starts`, or else from `climbs` random expressions.
 
+    Each climber looks around the best expression that it has seen and not yet looked around.
     They move in step, so that their new expressions are evaluated together.
     """
-    columns = ranked_columns(index, request.x, request.y, request.columns, request.impute)
-    scores = _Scores(index, request.x[:, columns], request.y, request.impute)
-    climbers, r2 = _started(index, request, scores), scores.r2
+    columns = ranked_columns(index, X, y, columns, impute)
+    scores = _Scores(index, X[:, columns], y, impute)
+    climbers = _start_at(index, starts) if starts else _draw(index, scores, climbs, random_state)
+    r2 = scores.r2
     looking = [(climber, [climber.start]) for climber in climbers]
     while looking:
         check_wanted()
@@ -69,7 +73,7 @@ def climb(index: Index, request: ClimbRequest) -> Climbs:
             climber.idle += 1
             if r2[at] > r2[climber.best]:
                 climber.best, climber.steps, climber.idle = at, climber.steps + 1, 0
-            if climber.idle <= request.patience:
+            if climber.idle <= patience:
                 looking.append((climber, [i for i in _around(index, at) if i not in climber.seen]))
     ends = np.array([climber.best for climber in climbers], np.int32)
     return Climbs(
@@ -89,13 +93,15 @@ def _around(index: Index, at: int) -> list[int]:
     return index.links[place].tolist() if place >= 0 else []
 
 
-def _started(index: Index, request: ClimbRequest, scores: _Scores) -> list[_Climber]:
-    if request.starts:
-        if (last := max(request.starts)) >= len(index.expressions):
-            raise InputError(f"no expression {last}: the atlas has {len(index.expressions):,}")
-        return [_Climber(start, start, set()) for start in request.starts]
-    random = np.random.default_rng(request.random_state)
-    waiting = climbers = [_Climber(0, 0, set()) for _ in range(request.climbs)]
+def _start_at(index: Index, starts: Sequence[int]) -> list[_Climber]:
+    if (last := max(starts)) >= len(index.expressions):
+        raise InputError(f"no expression {last}: the atlas has {len(index.expressions):,}")
+    return [_Climber(start, start, set()) for start in starts]
+
+
+def _draw(index: Index, scores: _Scores, climbs: int, random_state: int) -> list[_Climber]:
+    random = np.random.default_rng(random_state)
+    waiting = climbers = [_Climber(0, 0, set()) for _ in range(climbs)]
     for _ in range(_DRAWS):
         drawn = random.choice(index.expressions.members.items, len(waiting)).tolist()
         scores.fill(drawn)

@@ -7,8 +7,9 @@ from functools import cache
 
 from sratlas_core.errors import InputError
 
-Columns = tuple[int, ...]
+type Columns = tuple[int, ...]
 _EXHAUSTIVE = 120
+"""Up to this many choices are all tried. That covers two variables among eleven columns."""
 
 
 def given_columns(columns: Sequence[int] | None, available: int, variables: int) -> Columns | None:
@@ -32,7 +33,8 @@ def best_columns(available: int, variables: int, quality: Callable[[Columns], fl
     best, before = tuple(range(variables)), None
     while best != before:
         before = best
-        for slot in range(variables):
-            others = (c for c in range(available) if c not in best)
-            best = max([best, *((*best[:slot], c, *best[slot + 1 :]) for c in others)], key=quality)
+        for variable in range(variables):
+            left, right = best[:variable], best[variable + 1 :]
+            others = (column for column in range(available) if column not in best)
+            best = max([best, *((*left, column, *right) for column in others)], key=quality)
     return best

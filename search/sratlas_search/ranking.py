@@ -7,7 +7,6 @@ import numpy as np
 from sratlas_core import limits
 from sratlas_core.arrays import F64, I32, I64, Bools, batches
 from sratlas_core.jit import kernel
-from sratlas_proto.requests import RankClustersRequest
 from sratlas_proto.results import Ranking
 from sratlas_search.columns import Columns, best_columns, given_columns
 from sratlas_search.index import Index
@@ -46,21 +45,25 @@ def ranked_columns(
     return best_columns(X.shape[1], variables, quality)
 
 
-def rank_clusters(index: Index, request: RankClustersRequest) -> Ranking:
-    X, y, members = request.x, request.y, index.expressions.members
-    limits.MATCHES.check(min(request.top, len(members)) * request.members)
-    columns = ranked_columns(index, X, y, request.columns, request.impute)
-    means, r2, defined = expression_scores(index, X[:, columns], y, request.impute)
+def rank_clusters(
+    index: Index, X: F64, y: F64, *, columns: Sequence[int] | None, top: int, members: int,
+    impute: bool,
+) -> Ranking:  # fmt: skip
+    """Return the `top` clusters by their mean R² with y, each with its best `members`."""
+    groups = index.expressions.members
+    limits.MATCHES.check(min(top, len(groups)) * members)
+    columns = ranked_columns(index, X, y, columns, impute)
+    means, r2, defined = expression_scores(index, X[:, columns], y, impute)
 
-    clusters = np.argsort(-means, kind="stable")[: request.top]
-    best = np.full((len(clusters), request.members), -1, np.int32)
-    counts = _best(members.items, members.offsets, clusters, r2, defined, request.impute, best)
+    clusters = np.argsort(-means, kind="stable")[:top]
+    best = np.full((len(clusters), members), -1, np.int32)
+    counts = _best(groups.items, groups.offsets, clusters, r2, defined, impute, best)
     return Ranking(
         columns=columns,
         clusters=clusters.astype(np.int32),
         mean_r2=means[clusters],
-        size=members.lengths[clusters],
-        defined=counts / members.lengths[clusters],
+        size=groups.lengths[clusters],
+        defined=counts / groups.lengths[clusters],
         best_ids=best,
         best_expressions=index.space.texts_of(best),
         member_r2=np.where(best >= 0, r2[best], np.nan),

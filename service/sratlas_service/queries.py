@@ -1,27 +1,21 @@
 """Answering calls from one open atlas. The server and embedded use both come through here."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from os import PathLike
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from sratlas_indexer.storage.store import Store, open_store
-from sratlas_proto import calls, requests
-from sratlas_proto.calls import Call
-from sratlas_proto.results import Deletion, Hits, Info
-from sratlas_search.distances.distance import DistanceMatrix
-from sratlas_search.distances.table import TREE_QUERIES
+from sratlas_indexer.storage.manifest import Manifest
+from sratlas_indexer.storage.store import open_store
+from sratlas_proto.calls import CALLS, Request
+from sratlas_proto.population import Population
+from sratlas_proto.results import Info
 from sratlas_search.index import Index
-from sratlas_search.nearest.hits import nearest
 from sratlas_search.nearest.views import Views
-from sratlas_search.ranking import rank_clusters
-from sratlas_service import long_calls
+from sratlas_service import answers, needs
+from sratlas_service.binding import call_by_name
 from sratlas_service.runs.files import RunFiles, runs_folder
-from sratlas_service.runs.summary import list_runs, summarise
-from sratlas_service.runs.tracking import record
 
 
 class Queries:
@@ -37,32 +31,23 @@ class Queries:
 
     def __init__(self, path: str | PathLike[str], runs: str | PathLike[str] | None = None) -> None:
         self.store = store = open_store(path)
-        index = store.index
-        self._views = Views(index)
-        folder = runs_folder(path, runs)
-        self._runs = files = RunFiles(folder, store.manifest.build_id, runs is not None)
-        self._queries: dict[Call[Any, Any], Callable[[Any], Any]] = TREE_QUERIES | {
-            calls.INFO: lambda _: _info(store),
-            calls.NEAREST: partial(_nearest, index, self._views, files),
-            calls.RANK_CLUSTERS: lambda request: rank_clusters(index, request),
-            calls.SEED_POPULATION: partial(long_calls.seed_population, index),
-            calls.CLIMB: partial(long_calls.climb, index),
-            calls.LIST_RUNS: lambda _: list_runs(files),
-            calls.RUN_SUMMARY: lambda request: summarise(files, request.run),
-            calls.DELETE_RUN: lambda request: Deletion(files.delete(request.run)),
-        }
+        self._views = Views(store.index)
+        files = RunFiles(runs_folder(path, runs), store.manifest.build_id, runs is not None)
+        own = {"views": self._views, "runs": files, "manifest": store.manifest}
+        self._parts = answers.parts_of(store.index) | own
 
-    def answer[Request, Result](self, call: Call[Request, Result], request: Request) -> Result:
+    def answer(self, request: Request) -> Any:
         """Answer a call in this process."""
-        return cast(Result, self.stamped(self._queries[call](request)))
+        return self.stamped(answers.answer(request, self._parts))
 
     def stamped(self, result: Any) -> Any:
         """Return a result that names the build it came from."""
         return replace(result, build_id=self.store.manifest.build_id)
 
-    def has_run(self, run: str) -> bool:
-        """Return whether a run of this name has been started on this build."""
-        return self._runs.about(run) is not None
+    def need(self, request: Request, new_view: int) -> int:
+        """Estimate a call's peak memory, beside `new_view` bytes set aside for making a view."""
+        offered = self._parts | vars(request) | {"request": request, "new_view": new_view}
+        return needs.ANY_CALL + call_by_name(answers.ANSWERS[request.call].memory, offered)
 
     def trim_views(self, most: int) -> None:
         """Forget the least recently used views until they fit in `most` bytes, or one is left."""
@@ -74,28 +59,19 @@ class Queries:
     def warm(self) -> None:
         """Run the brief queries on a few rows, so that no caller waits for a kernel to compile.
 
-        `long_calls.warm` does the same for seeding.
+        `answers.warm_worker` does the same for seeding.
         """
-        population = requests.Population(texts=["x0 + 1", "x0*x0"])
-        for call in TREE_QUERIES:
-            self.answer(call, call.request(population))
-        DistanceMatrix(population.read(), "structural")[:]
-        self.answer(calls.NEAREST, requests.NearestRequest(population))
+        population = Population(texts=["x0 + 1", "x0*x0"])
+        for name in ("MeanDistance", "FrequentSubtrees", "Duplicates", "Nearest"):
+            self.answer(CALLS[name].request(population=population))
+        np.asarray(self.answer(CALLS["DistanceMatrix"].request(population=population)).distances)
         inputs = self.store.index.inputs
-        target = np.arange(4.0)
-        self.answer(calls.RANK_CLUSTERS, requests.RankClustersRequest(inputs[:4], target))
+        self.answer(CALLS["RankClusters"].request(x=inputs[:4], y=np.arange(4.0)))
         self._views.warm(inputs)
 
 
-def _nearest(index: Index, views: Views, runs: RunFiles, request: requests.NearestRequest) -> Hits:
-    hits = nearest(index, views, request)
-    if request.run:
-        record(index, views, runs, request, hits)
-    return hits
-
-
-def _info(store: Store) -> Info:
-    manifest, index = store.manifest, store.index
+def info(manifest: Manifest, index: Index) -> Info:
+    """Describe an atlas."""
     return Info(
         format_version=manifest.format_version,
         max_refs=manifest.settings["max_refs"],

@@ -1,7 +1,8 @@
 """A map of the symbolic-regression search space, for GP engines to ask while they run."""
 
-from sratlas.atlas import Atlas, connect, open
+from sratlas.atlas import Atlas
 from sratlas.expressions import evaluate, measure, to_text
+from sratlas.opening import connect, open
 from sratlas_core.errors import (
     AccessError,
     BusyError,

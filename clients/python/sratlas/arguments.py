@@ -13,7 +13,7 @@ from sratlas_core.names import column_numbers, misleading
 from sratlas_core.parse import parse
 from sratlas_core.printer import to_text
 from sratlas_core.trees import Trees
-from sratlas_proto.requests import Population
+from sratlas_proto.population import Population
 from sratlas_proto.results import Seeds
 
 Individuals = Trees | str | Iterable[str | Trees]

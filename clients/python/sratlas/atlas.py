@@ -1,8 +1,6 @@
 """The one interface to an atlas, whether it is open in this process or behind a server."""
 
 from collections.abc import Iterable, Sequence
-from os import PathLike, fspath
-from pathlib import Path
 from typing import Any, Protocol, Self, cast
 
 import numpy as np
@@ -19,11 +17,12 @@ from sratlas.arguments import (
     with_names,
 )
 from sratlas_core.arrays import F32, F64
-from sratlas_core.errors import InputError, SratlasError
-from sratlas_proto import calls, requests
-from sratlas_proto.calls import Call
+from sratlas_core.errors import SratlasError
+from sratlas_proto.calls import CALLS, Request
 from sratlas_proto.results import (
     Climbs,
+    Deletion,
+    Distances,
     Duplicates,
     Hits,
     Info,
@@ -33,13 +32,27 @@ from sratlas_proto.results import (
     Seeds,
     Subtrees,
 )
+from sratlas_proto.rules import MOST
+
+# The defaults are written once, in atlas.proto.
+_NEAREST = CALLS["Nearest"].defaults
+_RANKING = CALLS["RankClusters"].defaults
+_SEEDING = CALLS["SeedPopulation"].defaults
+_MATRIX = CALLS["DistanceMatrix"].defaults
+_MEANS = CALLS["MeanDistance"].defaults
+_SUBTREES = CALLS["FrequentSubtrees"].defaults
+_DUPLICATES = CALLS["Duplicates"].defaults
+_CLIMBING = CALLS["Climb"].defaults
 
 
 class Backend(Protocol):
-    def call[Request, Result](
-        self, call: Call[Request, Result], request: Request, timeout: float | None
-    ) -> Result: ...
-    def close(self) -> None: ...
+    """Where an atlas's calls are answered: in this process, or by a server."""
+
+    def call[Result](self, request: Request, kind: type[Result], timeout: float | None) -> Result:
+        """Answer a request with a result of the given class."""
+
+    def close(self) -> None:
+        """Release what the backend holds."""
 
 
 class Atlas:
@@ -51,7 +64,7 @@ class Atlas:
 
     def __init__(self, backend: Backend) -> None:
         self._backend: Backend | None = backend
-        self._info = backend.call(calls.INFO, requests.InfoRequest(), None)
+        self._info = backend.call(CALLS["Info"].request(), Info, None)
 
     def __enter__(self) -> Self:
         return self
@@ -85,13 +98,13 @@ class Atlas:
         queries: Individuals | ArrayLike,
         X: ArrayLike | None = None,
         columns: Columns = None,
-        k: int = 1,
-        signed: bool = False,
+        k: int = _NEAREST.k,
+        signed: bool = _NEAREST.signed,
         *,
-        effort: float = 1.0,
+        effort: float = _NEAREST.effort,
         impute: bool | None = None,
         run: str | None = None,
-        generation: int = 0,
+        generation: int = _NEAREST.generation,
         y: ArrayLike | None = None,
         dialect: str = "infix",
         variables: Sequence[str] | None = None,
@@ -108,31 +121,21 @@ class Atlas:
         names = names_of(X) if variables is None else variables
         individuals, outputs = split_queries(queries)
         population = None if individuals is None else as_population(individuals, dialect, names)
-        chosen = as_columns(columns, names)
-        request = requests.NearestRequest(
-            population,
-            outputs,
-            cast(F64, X),
-            chosen,
-            k,
-            signed,
-            "" if run is None else run,
-            generation,
-            cast(F64, y),
-            effort,
-            impute,
-        )
-        return self._call(calls.NEAREST, request, timeout)
+        return self._ask(
+            "Nearest", Hits, timeout, population=population, outputs=outputs, x=X,
+            columns=as_columns(columns, names), k=k, signed=signed, effort=effort, impute=impute,
+            run="" if run is None else run, generation=generation, y=y,
+        )  # fmt: skip
 
     def rank_clusters(
         self,
         X: ArrayLike,
         y: ArrayLike,
         columns: Columns = None,
-        top: int | None = 20,
+        top: int | None = _RANKING.top,
         *,
-        members: int = 3,
-        impute: bool = False,
+        members: int = _RANKING.members,
+        impute: bool = _RANKING.impute,
         timeout: float | None = None,
     ) -> Ranking:
         """Rank the clusters by their members' mean R² with y, on the rows of X.
@@ -140,24 +143,23 @@ class Atlas:
         `top=None` returns every cluster. An expression that is not finite on every row scores 0,
         unless `impute` replaces those values by its mean.
         """
-        chosen, top = as_columns(columns, names_of(X)), requests.MOST if top is None else top
-        request = requests.RankClustersRequest(
-            cast(F64, X), cast(F64, y), chosen, top, members, impute
-        )
-        return self._call(calls.RANK_CLUSTERS, request, timeout)
+        return self._ask(
+            "RankClusters", Ranking, timeout, x=X, y=y, columns=as_columns(columns, names_of(X)),
+            top=MOST if top is None else top, members=members, impute=impute,
+        )  # fmt: skip
 
     def seed_population(
         self,
         X: ArrayLike,
         y: ArrayLike,
-        size: int = 500,
-        max_length: int = 50,
+        size: int = _SEEDING.size,
+        max_length: int = _SEEDING.max_length,
         max_depth: int | None = None,
         operators: Iterable[str] | None = None,
-        random_state: int = 0,
+        random_state: int = _SEEDING.random_state,
         *,
-        effort: float = 1.0,
-        dialect: str = "infix",
+        effort: float = _SEEDING.effort,
+        dialect: str = _SEEDING.dialect,
         timeout: float | None = None,
     ) -> Seeds:
         """Make distinct seeds that fit y and have no pole in the range of X, best first.
@@ -166,16 +168,17 @@ class Atlas:
         `dialect` names the engine: `operators` are spelt its way and default to all it has, and
         its way of counting nodes applies. If there are fewer than `size`, `shortfall` says why.
         """
-        request = requests.SeedPopulationRequest(
-            cast(F64, X), cast(F64, y), size, max_length, max_depth,
-            cast(Any, operators), dialect, random_state, effort,
+        seeds = self._ask(
+            "SeedPopulation", Seeds, timeout, x=X, y=y, size=size, max_length=max_length,
+            max_depth=max_depth, operators=operators, random_state=random_state, effort=effort,
+            dialect=dialect,
         )  # fmt: skip
-        return with_names(self._call(calls.SEED_POPULATION, request, timeout), names_of(X))
+        return with_names(seeds, names_of(X))
 
     def distance_matrix(
         self,
         trees: Individuals,
-        mode: str = "structural",
+        mode: str = _MATRIX.mode,
         *,
         dialect: str = "infix",
         variables: Sequence[str] | None = None,
@@ -185,15 +188,15 @@ class Atlas:
 
         An unreadable tree gets NaNs and a warning.
         """
-        request = requests.DistanceMatrixRequest(as_population(trees, dialect, variables), mode)
-        result = self._call(calls.DISTANCE_MATRIX, request, timeout)
+        population = as_population(trees, dialect, variables)
+        result = self._ask("DistanceMatrix", Distances, timeout, population=population, mode=mode)
         warn_of(result.errors)
         return np.asarray(result.distances)
 
     def mean_distance(
         self,
         trees: Individuals,
-        mode: str = "structural",
+        mode: str = _MEANS.mode,
         *,
         dialect: str = "infix",
         variables: Sequence[str] | None = None,
@@ -203,17 +206,17 @@ class Atlas:
 
         An unreadable tree gets NaN and a warning, and is left out of the others' means.
         """
-        request = requests.MeanDistanceRequest(as_population(trees, dialect, variables), mode)
-        result = self._call(calls.MEAN_DISTANCE, request, timeout)
+        population = as_population(trees, dialect, variables)
+        result = self._ask("MeanDistance", Distances, timeout, population=population, mode=mode)
         warn_of(result.errors)
         return np.asarray(result.distances)
 
     def frequent_subtrees(
         self,
         trees: Individuals,
-        mode: str = "structural",
-        top: int = 20,
-        min_length: int = 2,
+        mode: str = _SUBTREES.mode,
+        top: int = _SUBTREES.top,
+        min_length: int = _SUBTREES.min_length,
         *,
         dialect: str = "infix",
         variables: Sequence[str] | None = None,
@@ -221,100 +224,66 @@ class Atlas:
     ) -> Subtrees:
         """Find the subtrees of at least `min_length` nodes that the most trees hold."""
         population = as_population(trees, dialect, variables)
-        request = requests.FrequentSubtreesRequest(population, mode, top, min_length)
-        return self._call(calls.FREQUENT_SUBTREES, request, timeout)
+        return self._ask(
+            "FrequentSubtrees", Subtrees, timeout, population=population, mode=mode, top=top,
+            min_length=min_length,
+        )  # fmt: skip
 
     def duplicates(
         self,
         trees: Individuals,
-        mode: str = "hybrid",
+        mode: str = _DUPLICATES.mode,
         *,
         dialect: str = "infix",
         variables: Sequence[str] | None = None,
         timeout: float | None = None,
     ) -> Duplicates:
         """Group the trees that are equal up to the order and bracketing of sums and products."""
-        request = requests.DuplicatesRequest(as_population(trees, dialect, variables), mode)
-        return self._call(calls.DUPLICATES, request, timeout)
+        population = as_population(trees, dialect, variables)
+        return self._ask("Duplicates", Duplicates, timeout, population=population, mode=mode)
 
     def climb(
         self,
         X: ArrayLike,
         y: ArrayLike,
         columns: Columns = None,
-        starts: int | Iterable[int] = 20,
-        patience: int = 0,
-        random_state: int = 0,
+        starts: int | Iterable[int] = _CLIMBING.climbs,
+        patience: int = _CLIMBING.patience,
+        random_state: int = _CLIMBING.random_state,
         *,
-        impute: bool = False,
+        impute: bool = _CLIMBING.impute,
         timeout: float | None = None,
     ) -> Climbs:
         """Climb the neighbour graph toward y, from a number of random starts or from given ids.
 
         At a peak, a climb looks around the `patience` next best expressions before it gives up.
         """
-        count, ids = (1, list(starts)) if isinstance(starts, Iterable) else (starts, None)
-        chosen = as_columns(columns, names_of(X))
-        request = requests.ClimbRequest(
-            cast(F64, X), cast(F64, y), chosen, count, ids, patience, random_state, bool(impute)
-        )
-        return self._call(calls.CLIMB, request, timeout)
+        count, ids = (1, starts) if isinstance(starts, Iterable) else (starts, None)
+        return self._ask(
+            "Climb", Climbs, timeout, x=X, y=y, columns=as_columns(columns, names_of(X)),
+            climbs=count, starts=ids, patience=patience, random_state=random_state, impute=impute,
+        )  # fmt: skip
 
     def runs(self, *, timeout: float | None = None) -> RunList:
         """List the runs recorded on this build."""
-        return self._call(calls.LIST_RUNS, requests.ListRunsRequest(), timeout)
+        return self._ask("ListRuns", RunList, timeout)
 
     def run_summary(self, run: str, *, timeout: float | None = None) -> RunSummary:
         """Say where a recorded run has been, by generation and by cluster."""
-        return self._call(calls.RUN_SUMMARY, requests.RunSummaryRequest(run), timeout)
+        return self._ask("RunSummary", RunSummary, timeout, run=run)
 
     def delete_run(self, run: str, *, timeout: float | None = None) -> bool:
         """Delete a recorded run, and say whether there was one."""
-        return self._call(calls.DELETE_RUN, requests.DeleteRunRequest(run), timeout).existed
+        return self._ask("DeleteRun", Deletion, timeout, run=run).existed
 
-    def _call[Request, Result](
-        self, call: Call[Request, Result], request: Request, timeout: float | None
+    def _ask[Result](
+        self, call: str, kind: type[Result], timeout: float | None, /, **fields: Any
     ) -> Result:
+        """Check the fields of a call's request, and have the backend answer it."""
+        request = CALLS[call].request(**fields)
         if self._backend is None:
             raise SratlasError("the atlas is closed")
-        result = self._backend.call(call, request, timeout)
+        result = self._backend.call(request, kind, timeout)
         if cast(Info, result).build_id != self._info.build_id:  # restarted on another atlas
-            self._info = self._backend.call(calls.INFO, requests.InfoRequest(), timeout)
+            self._info = self._backend.call(CALLS["Info"].request(), Info, timeout)
         return result
-
-
-def open(path: str | PathLike[str], runs: str | PathLike[str] | None = None) -> Atlas:
-    """Open an atlas in this process. Runs are kept in the folder `runs`, or else in PATH.runs."""
-    from sratlas.embedded import Embedded
-
-    return Atlas(Embedded(path, runs))
-
-
-def connect(
-    address: str = "127.0.0.1:50051",
-    timeout: float | None = 300.0,
-    wait: float = 10.0,
-    *,
-    token: str | None = None,
-    ca: str | PathLike[str] | None = None,
-) -> Atlas:
-    """Connect to a server, or to several with commas between, which then take the calls in turn.
-
-    `timeout` is each call's default deadline. A server that is starting, restarting or busy is
-    waited for, up to `wait` seconds.
-
-    `token` and `ca`, the file of the authority that signed the server's certificate, default to
-    SRATLAS_TOKEN and SRATLAS_CA. TLS is used with `ca`, and always beyond loopback.
-    """
-    from sratlas.remote import Remote
-
-    return Atlas(Remote(address, timeout, wait, ca, token))
-
-
-def locate(where: str | PathLike[str], runs: Path | None = None, **options: Any) -> Atlas:
-    """Open a path, or connect to HOST:PORT with the options of `connect`."""
-    host, _, port = fspath(where).rpartition(":")
-    remote = host and port.isdecimal() and "/" not in host and not Path(where).exists()
-    if remote and runs:
-        raise InputError("a server keeps runs in its own folder; give --runs to sratlas serve")
-    return connect(fspath(where), **options) if remote else open(where, runs)

@@ -4,10 +4,10 @@ import math
 import time
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from sratlas_core.threads import only_while
-from sratlas_proto.calls import Call
+from sratlas_proto.calls import Request
 from sratlas_service.queries import Queries
 
 
@@ -26,13 +26,11 @@ class Embedded:
     def __reduce__(self) -> tuple[Any, ...]:
         return Embedded, (self._path, self._runs)
 
-    def call[Request, Result](
-        self, call: Call[Request, Result], request: Request, timeout: float | None
-    ) -> Result:
+    def call[Result](self, request: Request, kind: type[Result], timeout: float | None) -> Result:
         self._queries = self._queries or Queries(self._path, self._runs)
         deadline = math.inf if timeout is None else time.monotonic() + timeout
         with only_while(lambda: time.monotonic() < deadline):
-            return self._queries.answer(call, request)
+            return cast(Result, self._queries.answer(request))
 
     def close(self) -> None:
         """The memory maps go when this object does."""

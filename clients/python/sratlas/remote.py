@@ -18,23 +18,25 @@ from sratlas_core.errors import (
     SratlasError,
     UnavailableError,
 )
-from sratlas_proto import wire
 from sratlas_proto.addresses import TOKEN_VARIABLE, header, host_and_port, is_loopback
-from sratlas_proto.calls import Call
+from sratlas_proto.calls import CALLS, SERVICE, Request
+from sratlas_proto.decoding import decode
+from sratlas_proto.encoding import LARGEST_PIECE, encode
+from sratlas_proto.statuses import REFUSAL, REFUSALS, STATUS_CODES
 
 _OPTIONS: list[tuple[str, Any]] = [
     ("grpc.enable_http_proxy", 0),  # or http_proxy would capture even loopback
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 250),
     ("grpc.use_local_subchannel_pool", 1),
-    ("grpc.max_receive_message_length", wire.LARGEST_PIECE),
+    ("grpc.max_receive_message_length", LARGEST_PIECE),
     ("grpc.lb_policy_name", "round_robin"),
     ("grpc.keepalive_time_ms", 10_000),  # so that a call leaves a server that has frozen
     ("grpc.http2.ping_timeout_ms", 10_000),
     ("grpc.http2.max_pings_without_data", 0),
     ("SingleThreadedUnaryStream", 1),
 ]
-_ERRORS = {code: error for error, code in wire.STATUS_CODES.items()}
+_ERRORS = {code: error for error, code in STATUS_CODES.items()}
 _EVER = 1e7
 """Seconds. gRPC takes a far longer deadline for one that has passed."""
 _PASSING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
@@ -61,19 +63,17 @@ class Remote:
         """Leave the token out, since pickled models get shared."""
         return Remote, (self._address, self._timeout, self._wait, self._ca)
 
-    def call[Request, Result](
-        self, call: Call[Request, Result], request: Request, timeout: float | None
-    ) -> Result:
+    def call[Result](self, request: Request, kind: type[Result], timeout: float | None) -> Result:
         """Make one call. While the server is away or busy it is retried, which does no harm.
 
         gRPC's own retry policy cannot do this: it stops after five attempts, not after `wait`
         seconds, and it never repeats a request that outgrows its buffer.
         """
-        request_type, response_type = wire.message_types(call.name)
-        pieces, channel = list(wire.encode(request, request_type)), self._channel()
+        call = CALLS[request.call]
+        pieces, channel = list(encode(request, call.request_type)), self._channel()
         # One piece looks the same on the wire as a unary request, which needs no thread to send it.
-        kind: Any = channel.stream_stream if pieces[1:] else channel.unary_stream
-        method = kind(f"/{wire.SERVICE.full_name}/{call.name}")
+        stub: Any = channel.stream_stream if pieces[1:] else channel.unary_stream
+        method = stub(f"/{SERVICE.full_name}/{call.name}")
         token = self._token or os.environ.get(TOKEN_VARIABLE)
         metadata = [header(token.strip())] if token else None
         allowed = min(next(t for t in (timeout, self._timeout, _EVER) if t is not None), _EVER)
@@ -82,7 +82,7 @@ class Remote:
             try:
                 sent = iter(pieces) if pieces[1:] else pieces[0]
                 reply = method(sent, timeout=deadline - time.monotonic(), metadata=metadata)
-                return wire.decode(reply, response_type, call.result, bounded=False)
+                return decode(reply, call.response_type, kind)
             except grpc.RpcError as error:
                 code, details = error.code(), error.details() or ""
                 trailers: dict[str, Any] = dict(cast(Any, error.trailing_metadata()) or ())
@@ -91,7 +91,7 @@ class Remote:
             if code not in _PASSING:
                 raise _ERRORS.get(code, SratlasError)(details)
             give_up = give_up or min(time.monotonic() + self._wait, deadline)
-            refusal = wire.REFUSALS.get(trailers.get(wire.REFUSAL, ""))
+            refusal = REFUSALS.get(trailers.get(REFUSAL, ""))
             if not refusal:
                 _wait_for_server(channel, give_up - time.monotonic())
             if time.monotonic() + 2 * pause >= give_up:

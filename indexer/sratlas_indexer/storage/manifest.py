@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sratlas_core.errors import StoreError
+from sratlas_proto.addresses import is_address
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -54,7 +55,7 @@ def read_manifest(atlas: Path) -> Manifest:
             raise StoreError(f"{atlas} is a file inside an atlas; give its folder, {atlas.parent}")
         if atlas.exists():
             raise StoreError(f"{atlas} is not an atlas: it has no {MANIFEST}")
-        if re.fullmatch(r"[^/]+:\d+", str(atlas)):
+        if is_address(str(atlas)):
             raise StoreError(f"this takes an atlas's folder, and {atlas} looks like a server")
         raise StoreError(f"no atlas at {atlas}; make one with: sratlas build {atlas}")
     try:

@@ -8,20 +8,27 @@ default limit of 4 MiB. A stream holds ONE request or ONE response, in one or mo
 `Array.data`, repeated fields and maps are joined in order, and any other field is set in one
 piece. A small request is a single message. Send it, close the stream, and read until the end.
 
-Errors. INVALID_ARGUMENT: the request cannot be used. RESOURCE_EXHAUSTED: it is past a limit.
-UNAVAILABLE: the server is starting, stopping or busy, so try again. FAILED_PRECONDITION: the
-runs cannot be read or written. UNAUTHENTICATED: the server wants its token, as the metadata
-`authorization: Bearer TOKEN`. The message names the cause.
+Errors. INVALID_ARGUMENT: the request cannot be used. RESOURCE_EXHAUSTED: it is past a limit, or
+can never fit in the server's memory budget. UNAVAILABLE: try again. If the server itself refused
+the call, the trailing metadata `sratlas-refusal` is `busy` or `not-ready`. FAILED_PRECONDITION:
+the runs cannot be read or written. UNAUTHENTICATED: the server wants its token, as the metadata
+`authorization: Bearer TOKEN`; or it has no token, and another user than its own asked about
+runs. The message names the cause.
 A bad individual never fails a call: it is reported in the response's `errors`.
+
+Defaults. A request's field that is left out takes the default in its `rule`. On the wire, a
+field that is 0 or empty counts as left out, unless it is marked `optional`.
 
 Within v1, fields are only ever added.
 """
 
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import descriptor_pb2 as _descriptor_pb2
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf.internal import extension_dict as _extension_dict
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -84,6 +91,56 @@ STATUS_UNPARSABLE: Status.ValueType  # 4
 STATUS_UNKNOWN_VARIABLE: Status.ValueType  # 5
 STATUS_UNKNOWN_OPERATOR: Status.ValueType  # 6
 Global___Status: _TypeAlias = Status  # noqa: Y015
+
+@_typing.final
+class Rule(_message.Message):
+    """The default and the range of a request's field. The server, the Python client and the command
+    line all read them from here. Other clients need only read them as documentation.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DEFAULT_FIELD_NUMBER: _builtins.int
+    LEAST_FIELD_NUMBER: _builtins.int
+    MOST_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    REQUIRED_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
+    default: _builtins.str
+    """What a field that is left out stands for, as in "20", "0.5", "true" or "hybrid"."""
+    least: _builtins.float
+    """The range of a number. Without these, it is from 0 to 2^31 - 1, or to 2^64 - 1 for a uint64."""
+    most: _builtins.float
+    limit: _builtins.str
+    """The name of a limit in `sratlas_core.limits`, past which the call is RESOURCE_EXHAUSTED."""
+    required: _builtins.bool
+    """The field cannot be left out."""
+    label: _builtins.str
+    """What error messages call the field or one of its items, if not by the field's name."""
+    def __init__(
+        self,
+        *,
+        default: _builtins.str = ...,
+        least: _builtins.float | None = ...,
+        most: _builtins.float | None = ...,
+        limit: _builtins.str = ...,
+        required: _builtins.bool = ...,
+        label: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_least", b"_least", "_most", b"_most", "least", b"least", "most", b"most"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_least", b"_least", "_most", b"_most", "default", b"default", "label", b"label", "least", b"least", "limit", b"limit", "most", b"most", "required", b"required"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__least: _TypeAlias = _typing.Literal["least"]  # noqa: Y015
+    _WhichOneofArgType__least: _TypeAlias = _typing.Literal["_least", b"_least"]  # noqa: Y015
+    _WhichOneofReturnType__most: _TypeAlias = _typing.Literal["most"]  # noqa: Y015
+    _WhichOneofArgType__most: _TypeAlias = _typing.Literal["_most", b"_most"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__least) -> _WhichOneofReturnType__least | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__most) -> _WhichOneofReturnType__most | None: ...
+
+Global___Rule: _TypeAlias = Rule  # noqa: Y015
 
 @_typing.final
 class Array(_message.Message):
@@ -384,7 +441,7 @@ class NearestRequest(_message.Message):
     EFFORT_FIELD_NUMBER: _builtins.int
     IMPUTE_FIELD_NUMBER: _builtins.int
     k: _builtins.int
-    """Matches per individual. 0: one."""
+    """Matches per individual."""
     signed: _builtins.bool
     """False: the largest |r| is nearest. True: the largest r."""
     run: _builtins.str
@@ -396,7 +453,7 @@ class NearestRequest(_message.Message):
     same number is refused.
     """
     effort: _builtins.float
-    """Under 1, the search skips what is unlikely to match, and may miss the best. 0: one, exact."""
+    """Under 1, the search skips what is unlikely to match, and may miss the best. At 1 it is exact."""
     impute: _builtins.bool
     """True: values that are not finite count as the mean of the others, in individuals and stored
     expressions alike. False: such an individual is undefined, and such an expression never
@@ -432,17 +489,22 @@ class NearestRequest(_message.Message):
         k: _builtins.int = ...,
         signed: _builtins.bool = ...,
         run: _builtins.str = ...,
-        generation: _builtins.int = ...,
+        generation: _builtins.int | None = ...,
         y: Global___Array | None = ...,
         effort: _builtins.float = ...,
         impute: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_impute", b"_impute", "impute", b"impute", "outputs", b"outputs", "population", b"population", "x", b"x", "y", b"y"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_generation", b"_generation", "_impute", b"_impute", "generation", b"generation", "impute", b"impute", "outputs", b"outputs", "population", b"population", "x", b"x", "y", b"y"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_impute", b"_impute", "columns", b"columns", "effort", b"effort", "generation", b"generation", "impute", b"impute", "k", b"k", "outputs", b"outputs", "population", b"population", "run", b"run", "signed", b"signed", "x", b"x", "y", b"y"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_generation", b"_generation", "_impute", b"_impute", "columns", b"columns", "effort", b"effort", "generation", b"generation", "impute", b"impute", "k", b"k", "outputs", b"outputs", "population", b"population", "run", b"run", "signed", b"signed", "x", b"x", "y", b"y"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__generation: _TypeAlias = _typing.Literal["generation"]  # noqa: Y015
+    _WhichOneofArgType__generation: _TypeAlias = _typing.Literal["_generation", b"_generation"]  # noqa: Y015
     _WhichOneofReturnType__impute: _TypeAlias = _typing.Literal["impute"]  # noqa: Y015
     _WhichOneofArgType__impute: _TypeAlias = _typing.Literal["_impute", b"_impute"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__generation) -> _WhichOneofReturnType__generation | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__impute) -> _WhichOneofReturnType__impute | None: ...
 
 Global___NearestRequest: _TypeAlias = NearestRequest  # noqa: Y015
@@ -545,9 +607,9 @@ class RankClustersRequest(_message.Message):
     MEMBERS_FIELD_NUMBER: _builtins.int
     IMPUTE_FIELD_NUMBER: _builtins.int
     top: _builtins.int
-    """Clusters to return. 0: twenty."""
+    """Clusters to return."""
     members: _builtins.int
-    """Best members to return for each. 0: three."""
+    """Best members to return for each."""
     impute: _builtins.bool
     """False: an expression that is not finite on every row scores 0. True: such values are
     replaced by its mean, as Kronberger et al. do.
@@ -665,17 +727,17 @@ class SeedPopulationRequest(_message.Message):
     RANDOM_STATE_FIELD_NUMBER: _builtins.int
     EFFORT_FIELD_NUMBER: _builtins.int
     size: _builtins.int
-    """0: five hundred."""
+    """Seeds to make."""
     max_length: _builtins.int
-    """The most nodes in a seed. 0: fifty."""
+    """The most nodes in a seed."""
     max_depth: _builtins.int
     """The most levels in a seed, a leaf having one. 0: no limit."""
     dialect: _builtins.str
-    """The engine whose protected operators and way of counting nodes apply. Empty: infix."""
+    """The engine whose protected operators and way of counting nodes apply."""
     random_state: _builtins.int
-    """The same request gives the same seeds. 0 is a state like any other."""
+    """The same request gives the same seeds."""
     effort: _builtins.float
-    """How much work to do, in proportion. 0: one, which takes a few seconds."""
+    """How much work to do, in proportion. At 1 it takes a few seconds."""
     @_builtins.property
     def x(self) -> Global___Array:
         """(rows, columns)"""
@@ -698,14 +760,16 @@ class SeedPopulationRequest(_message.Message):
         max_depth: _builtins.int = ...,
         operators: _abc.Iterable[_builtins.str] | None = ...,
         dialect: _builtins.str = ...,
-        random_state: _builtins.int = ...,
+        random_state: _builtins.int | None = ...,
         effort: _builtins.float = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["x", b"x", "y", b"y"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_random_state", b"_random_state", "random_state", b"random_state", "x", b"x", "y", b"y"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dialect", b"dialect", "effort", b"effort", "max_depth", b"max_depth", "max_length", b"max_length", "operators", b"operators", "random_state", b"random_state", "size", b"size", "x", b"x", "y", b"y"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_random_state", b"_random_state", "dialect", b"dialect", "effort", b"effort", "max_depth", b"max_depth", "max_length", b"max_length", "operators", b"operators", "random_state", b"random_state", "size", b"size", "x", b"x", "y", b"y"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__random_state: _TypeAlias = _typing.Literal["random_state"]  # noqa: Y015
+    _WhichOneofArgType__random_state: _TypeAlias = _typing.Literal["_random_state", b"_random_state"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__random_state) -> _WhichOneofReturnType__random_state | None: ...
 
 Global___SeedPopulationRequest: _TypeAlias = SeedPopulationRequest  # noqa: Y015
 
@@ -791,7 +855,6 @@ class DistanceMatrixRequest(_message.Message):
     POPULATION_FIELD_NUMBER: _builtins.int
     MODE_FIELD_NUMBER: _builtins.int
     mode: Global___Mode.ValueType
-    """Unspecified: structural."""
     @_builtins.property
     def population(self) -> Global___Population: ...
     def __init__(
@@ -866,7 +929,6 @@ class MeanDistanceRequest(_message.Message):
     POPULATION_FIELD_NUMBER: _builtins.int
     MODE_FIELD_NUMBER: _builtins.int
     mode: Global___Mode.ValueType
-    """Unspecified: structural."""
     @_builtins.property
     def population(self) -> Global___Population: ...
     def __init__(
@@ -943,11 +1005,10 @@ class FrequentSubtreesRequest(_message.Message):
     TOP_FIELD_NUMBER: _builtins.int
     MIN_LENGTH_FIELD_NUMBER: _builtins.int
     mode: Global___Mode.ValueType
-    """Unspecified: structural."""
     top: _builtins.int
-    """Subtrees to return. 0: twenty."""
+    """Subtrees to return."""
     min_length: _builtins.int
-    """The fewest nodes in a subtree. 0: two."""
+    """The fewest nodes in a subtree."""
     @_builtins.property
     def population(self) -> Global___Population: ...
     def __init__(
@@ -1044,7 +1105,6 @@ class DuplicatesRequest(_message.Message):
     POPULATION_FIELD_NUMBER: _builtins.int
     MODE_FIELD_NUMBER: _builtins.int
     mode: Global___Mode.ValueType
-    """Unspecified: hybrid."""
     @_builtins.property
     def population(self) -> Global___Population: ...
     def __init__(
@@ -1131,11 +1191,11 @@ class ClimbRequest(_message.Message):
     RANDOM_STATE_FIELD_NUMBER: _builtins.int
     IMPUTE_FIELD_NUMBER: _builtins.int
     climbs: _builtins.int
-    """How many climbs to start from random expressions with an R² above 0. 0: twenty."""
+    """How many climbs to start from random expressions with an R² above 0."""
     patience: _builtins.int
     """How many of the next best expressions to look around when stuck. 0: stop at the first peak."""
     random_state: _builtins.int
-    """Chooses the random starts. 0 is a state like any other."""
+    """Chooses the random starts."""
     impute: _builtins.bool
     """As in RankClustersRequest."""
     @_builtins.property
@@ -1162,15 +1222,22 @@ class ClimbRequest(_message.Message):
         columns: _abc.Iterable[_builtins.int] | None = ...,
         climbs: _builtins.int = ...,
         starts: _abc.Iterable[_builtins.int] | None = ...,
-        patience: _builtins.int = ...,
-        random_state: _builtins.int = ...,
+        patience: _builtins.int | None = ...,
+        random_state: _builtins.int | None = ...,
         impute: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["x", b"x", "y", b"y"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_patience", b"_patience", "_random_state", b"_random_state", "patience", b"patience", "random_state", b"random_state", "x", b"x", "y", b"y"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["climbs", b"climbs", "columns", b"columns", "impute", b"impute", "patience", b"patience", "random_state", b"random_state", "starts", b"starts", "x", b"x", "y", b"y"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_patience", b"_patience", "_random_state", b"_random_state", "climbs", b"climbs", "columns", b"columns", "impute", b"impute", "patience", b"patience", "random_state", b"random_state", "starts", b"starts", "x", b"x", "y", b"y"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__patience: _TypeAlias = _typing.Literal["patience"]  # noqa: Y015
+    _WhichOneofArgType__patience: _TypeAlias = _typing.Literal["_patience", b"_patience"]  # noqa: Y015
+    _WhichOneofReturnType__random_state: _TypeAlias = _typing.Literal["random_state"]  # noqa: Y015
+    _WhichOneofArgType__random_state: _TypeAlias = _typing.Literal["_random_state", b"_random_state"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__patience) -> _WhichOneofReturnType__patience | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__random_state) -> _WhichOneofReturnType__random_state | None: ...
 
 Global___ClimbRequest: _TypeAlias = ClimbRequest  # noqa: Y015
 
@@ -1449,3 +1516,7 @@ class DeleteRunResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DeleteRunResponse: _TypeAlias = DeleteRunResponse  # noqa: Y015
+
+RULE_FIELD_NUMBER: _builtins.int
+rule: _extension_dict._ExtensionFieldDescriptor[_descriptor_pb2.FieldOptions, Global___Rule]
+"""The number is from the range that protobuf leaves to applications."""

@@ -8,10 +8,16 @@ from sratlas_core.arrays import F32, I32, I64, U8
 from sratlas_core.jit import kernel
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Trees
+from sratlas_proto.results import Distances
 from sratlas_search.distances.tokens import tokens_of
 
 _COMMON = 48
 """A token in over one tree in this many is added as a row of bytes, not from a list of trees."""
+
+
+def distance_matrix(population: Trees, mode: str) -> Distances:
+    """Return the distance of every pair of trees, as a matrix that is computed as it is read."""
+    return Distances(population.errors, DistanceMatrix(population, mode))
 
 
 class DistanceMatrix:

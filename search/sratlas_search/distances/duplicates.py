@@ -3,13 +3,13 @@
 import numpy as np
 
 from sratlas_core.hashing import canonical_hashes
-from sratlas_proto.requests import DuplicatesRequest
+from sratlas_core.trees import Trees
 from sratlas_proto.results import Duplicates
 
 
-def duplicates(request: DuplicatesRequest) -> Duplicates:
-    trees = request.population.read()
-    hashes = canonical_hashes(trees, request.mode)
+def duplicates(population: Trees, mode: str) -> Duplicates:
+    """Find each tree's hash, and the first tree that has the same one."""
+    hashes = canonical_hashes(population, mode)
     _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
-    firsts = np.where(trees.lengths > 0, first[group], np.arange(len(trees)))
-    return Duplicates(trees.errors, hashes, firsts)
+    firsts = np.where(population.lengths > 0, first[group], np.arange(len(population)))
+    return Duplicates(population.errors, hashes, firsts)

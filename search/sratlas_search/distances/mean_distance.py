@@ -12,6 +12,7 @@ from sratlas_core.hashing import subtree_hashes
 from sratlas_core.jit import kernel, summing_kernel
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Trees
+from sratlas_proto.results import Distances
 from sratlas_search.distances.tokens import tokenise
 
 _BUCKET, _BUCKETS = 2**14, 512
@@ -20,6 +21,11 @@ _DEALT = 2**18
 """Fewer nodes than this are not worth a thread to deal them."""
 _PIECES = 8
 """The work is split the same way on any number of threads, and so gives the same digits."""
+
+
+def mean_distances(population: Trees, mode: str) -> Distances:
+    """Return the means of `mean_distance`, with the causes of those that are NaN."""
+    return Distances(population.errors, mean_distance(population, mode))
 
 
 def mean_distance(trees: Trees, mode: str) -> F64:

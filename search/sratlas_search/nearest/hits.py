@@ -1,5 +1,7 @@
 """The nearest stored expressions to individuals."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sratlas_core import limits, phenotype
@@ -10,7 +12,6 @@ from sratlas_core.evaluate import evaluate, valueless
 from sratlas_core.noise import NOISE, NOISE_32
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Kind, Trees
-from sratlas_proto.requests import NearestRequest, Population
 from sratlas_proto.results import Hits
 from sratlas_search.columns import given_columns
 from sratlas_search.index import Index
@@ -23,26 +24,29 @@ _FAINT = 1e-6
 cancelling. Rounding noise stays far below that, and most trees are spared a second evaluation."""
 
 
-def nearest(index: Index, views: Views, request: NearestRequest) -> Hits:
-    X = index.inputs if request.x is None else request.x
-    columns = given_columns(request.columns, X.shape[1], index.inputs.shape[1])
+def nearest(
+    index: Index, views: Views, population: Trees, outputs: Array | None, X: F64 | None, *,
+    columns: Sequence[int] | None, k: int, signed: bool, effort: float, impute: bool | None,
+) -> Hits:  # fmt: skip
+    """Match each row of `outputs`, or else each tree, on the rows of X or the atlas's inputs."""
+    impute = X is None if impute is None else impute
+    X = index.inputs if X is None else X
+    columns = given_columns(columns, X.shape[1], index.inputs.shape[1])
     if columns is None:
         raise InputError(
             f"X has {X.shape[1]} columns and the atlas has {index.inputs.shape[1]} variable(s); "
             "say which to compare on with columns, such as those that rank_clusters reports"
         )
-    impute = request.x is None if request.impute is None else request.impute
     stored = impute and np.array_equal(X[:, columns], index.inputs)
     rows = np.arange(len(X)) if stored else thin(X[:, columns], limits.COMPARED_ROWS)
     if len(rows) < 3:
         raise InputError(f"any curve matches on {len(rows)} row(s); give at least 3")
-    population = request.population or Population()
-    queries = population.read() if request.outputs is None else request.outputs
+    queries = population if outputs is None else outputs
     view = index.cells if stored else views.on(X[rows][:, columns], impute)
 
     undefined = phenotype.UNDEFINED if impute else phenotype.PARTLY_UNDEFINED
     status = np.array(["ok"] * len(queries), object)
-    ids = np.full((len(queries), request.k), -1, np.int32)
+    ids = np.full((len(queries), k), -1, np.int32)
     correlation = np.full(ids.shape, np.nan, np.float32)
     for start in range(0, len(queries), _BATCH):
         batch = slice(start, start + _BATCH)
@@ -55,9 +59,7 @@ def nearest(index: Index, views: Views, request: NearestRequest) -> Hits:
         status[batch][flags & phenotype.CONSTANT > 0] = "constant"
         status[batch][flags & undefined > 0] = "undefined"
         ok = np.flatnonzero(flags & (phenotype.CONSTANT | undefined) == 0)
-        ids[start + ok], correlation[start + ok] = best_matches(
-            view, units[ok], request.k, request.signed, request.effort
-        )
+        ids[start + ok], correlation[start + ok] = best_matches(view, units[ok], k, signed, effort)
 
     errors = _explain(queries, X.shape[1], status) if isinstance(queries, Trees) else {}
     found, expressions = ids >= 0, index.expressions

@@ -11,18 +11,18 @@ _CORRELATIONS = """SELECT generation, coalesce(median(abs(correlation)), 'nan'):
                    FROM files GROUP BY ALL ORDER BY ALL"""
 
 
-def list_runs(files: RunFiles) -> RunList:
-    runs = files.all()
-    generations = np.array([len(files.generations(about.run)) for about in runs], np.int64)
-    return RunList(tuple(a.run for a in runs), tuple(a.started for a in runs), generations)
+def list_runs(runs: RunFiles) -> RunList:
+    found = runs.all()
+    generations = np.array([len(runs.generations(about.run)) for about in found], np.int64)
+    return RunList(tuple(a.run for a in found), tuple(a.started for a in found), generations)
 
 
-def summarise(files: RunFiles, run: str) -> RunSummary:
-    about, clusters = files.require(run), files.clusters(run)
+def summarise(runs: RunFiles, run: str) -> RunSummary:
+    about, clusters = runs.require(run), runs.clusters(run)
     counts, correlations = np.zeros((0, 3), np.int64), np.zeros(0)
-    if files.generations(run):
-        counts = np.column_stack(list(files.visits(run, _COUNTS).values())).astype(np.int64)
-        correlations = files.visits(run, _CORRELATIONS)["r"][: len(np.unique(counts[:, 0]))]
+    if runs.generations(run):
+        counts = np.column_stack(list(runs.visits(run, _COUNTS).values())).astype(np.int64)
+        correlations = runs.visits(run, _CORRELATIONS)["r"][: len(np.unique(counts[:, 0]))]
     generations, turn = np.unique(counts[:, 0], return_inverse=True)
     visits = counts[counts[:, 1] >= 0]
     each = np.split(visits, visits[:, 0].searchsorted(generations, "right"))[:-1]

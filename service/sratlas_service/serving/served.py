@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from sratlas_core import limits
-from sratlas_proto.calls import NEAREST, Call
-from sratlas_service.long_calls import long_call
+from sratlas_proto.calls import Request
+from sratlas_service.answers import ANSWERS, answer_in_worker
+from sratlas_service.needs import view_need
 from sratlas_service.queries import Queries
 from sratlas_service.serving.admission import Ticket
 from sratlas_service.serving.memory import Budget
-from sratlas_service.serving.needs import need, view_need
 from sratlas_service.serving.sharing import SharedAtlas
 from sratlas_service.serving.workers import Workers
 
@@ -23,18 +23,15 @@ class Served:
         self.shared = SharedAtlas(Path(path), self.queries.store)
         self.largest_view = view_need(self.queries.store.index, limits.COMPARED_ROWS)
 
-    def answer(
-        self, call: Call[Any, Any], request: Any, ticket: Ticket, budget: Budget, workers: Workers
-    ) -> Any:
+    def answer(self, request: Request, ticket: Ticket, budget: Budget, workers: Workers) -> Any:
         """Wait for the memory that a call needs, and answer it here or in a worker."""
-        function = long_call(request)
-        starts_run = call is NEAREST and bool(request.run) and not self.queries.has_run(request.run)
-        work = need(self.queries.store.index, request, budget.new_view, starts_run)
-        ticket.admit(work, long=function is not None)
-        if function:
-            return self.queries.stamped(workers.run(self.shared, function, request))
+        row = ANSWERS[request.call]
+        long = row.is_long(request)
+        ticket.admit(self.queries.need(request, budget.new_view), long=long)
+        if long:
+            return self.queries.stamped(workers.run(self.shared, answer_in_worker, request))
         try:
-            return self.queries.answer(call, request)
+            return self.queries.answer(request)
         finally:
-            if call is NEAREST:
+            if "views" in row.bound.parameters:
                 self.queries.trim_views(budget.views)

@@ -12,9 +12,12 @@ from grpc_reflection.v1alpha import reflection
 from sratlas_core import limits
 from sratlas_core.errors import UnavailableError
 from sratlas_core.parse import parse
-from sratlas_proto import calls, requests, wire
 from sratlas_proto.addresses import host_and_port
-from sratlas_service import long_calls
+from sratlas_proto.calls import CALLS, SERVICE
+from sratlas_proto.decoding import decode_request
+from sratlas_proto.encoding import LARGEST_PIECE, encode
+from sratlas_proto.population import Population
+from sratlas_service.answers import warm_worker
 from sratlas_service.serving.access import Access
 from sratlas_service.serving.admission import Admission
 from sratlas_service.serving.memory import Budget, default_budget, gigabytes
@@ -27,7 +30,7 @@ _SPARE_THREADS = 16
 """For refusals and health checks."""
 _OPTIONS = [
     ("grpc.so_reuseport", 0),  # or a second server would silently share the port
-    ("grpc.max_receive_message_length", wire.LARGEST_PIECE),
+    ("grpc.max_receive_message_length", LARGEST_PIECE),
     ("grpc.keepalive_time_ms", 60_000),  # so that a vanished caller's calls end
     ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
 ]
@@ -69,7 +72,7 @@ class Server:
         self._open = partial(Served, path, runs)
         served = self._open()
         self.budget = Budget.of(default_budget() if memory is None else memory, served.largest_view)
-        self.workers = Workers(self.budget.workers, long_calls.warm, self._report)
+        self.workers = Workers(self.budget.workers, warm_worker, self._report)
         self._grpc = grpc.server(ThreadPoolExecutor(max_calls + _SPARE_THREADS), options=_OPTIONS)
         self.address = f"{host_and_port(listen)[0]}:{self._bind(listen, access)}"
         admission = Admission(self.budget, max_calls)
@@ -80,7 +83,7 @@ class Server:
         self._grpc.add_generic_rpc_handlers([self._servicer.handlers()])
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._grpc)
         if access.token is None:  # a reflection stream holds a thread, and asks for no token
-            names = [wire.SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME]
+            names = [SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME]
             reflection.enable_server_reflection(names, self._grpc)
         if metrics:
             self.monitor.listen(metrics)
@@ -132,12 +135,12 @@ class Server:
         statuses = health_pb2.HealthCheckResponse
         with self._reporting:
             able = self._servicer.warm and self.workers.ready
-            for service in ("", wire.SERVICE.full_name):
+            for service in ("", SERVICE.full_name):
                 self._health.set(service, statuses.SERVING if able else statuses.NOT_SERVING)
 
 
 def _warm_decoding() -> None:
     """Decode a request with trees, since a kernel checks those as they arrive."""
-    kind, _ = wire.message_types(calls.DUPLICATES.name)
-    request = requests.DuplicatesRequest(requests.Population(parse("x0")))
-    wire.decode(wire.encode(request, kind), kind, requests.DuplicatesRequest, bounded=True)
+    call = CALLS["Duplicates"]
+    request = call.request(population=Population(parse("x0")))
+    decode_request(encode(request, call.request_type), call)

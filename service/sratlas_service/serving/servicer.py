@@ -16,8 +16,11 @@ from sratlas_core.errors import (
     UnavailableError,
 )
 from sratlas_core.threads import only_while
-from sratlas_proto import wire
-from sratlas_proto.calls import CALLS, Call, touches_runs
+from sratlas_proto.calls import CALLS, SERVICE, Call
+from sratlas_proto.decoding import decode_request
+from sratlas_proto.encoding import encode
+from sratlas_proto.statuses import refusal_of, status_of
+from sratlas_service.answers import ANSWERS
 from sratlas_service.serving.access import Access
 from sratlas_service.serving.admission import Admission, Ticket
 from sratlas_service.serving.monitoring import Monitor
@@ -53,10 +56,10 @@ class Servicer:
         self.monitor = Monitor(lambda: admission.calls.used, lambda: admission.reserved)
 
     def handlers(self) -> Any:
-        handlers = {call.name: self._handler(call) for call in CALLS}
-        return grpc.method_handlers_generic_handler(wire.SERVICE.full_name, handlers)
+        handlers = {name: self._handler(call) for name, call in CALLS.items()}
+        return grpc.method_handlers_generic_handler(SERVICE.full_name, handlers)
 
-    def _handler(self, call: Call[Any, Any]) -> Any:
+    def _handler(self, call: Call) -> Any:
         def handle(pieces: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[bytes]:
             start, peer, incoming = time.perf_counter(), context.peer(), _Incoming(pieces)
             code, details = grpc.StatusCode.CANCELLED, ""
@@ -70,11 +73,11 @@ class Servicer:
             except grpc.RpcError, DeadlineError:
                 pass  # the caller has gone
             except SratlasError as error:
-                code, details = wire.status_of(error), str(error)
+                code, details = status_of(error), str(error)
                 if isinstance(error, UnavailableError):
-                    context.set_trailing_metadata((wire.refusal_of(error),))
+                    context.set_trailing_metadata((refusal_of(error),))
             except MemoryError:
-                code = wire.status_of(LimitError())
+                code = status_of(LimitError())
                 details = "the server has too little memory for it"
             except Exception as error:
                 self.monitor.failed(call.name, error)
@@ -90,16 +93,16 @@ class Servicer:
         return grpc.stream_stream_rpc_method_handler(handle)
 
     def _reply(
-        self, call: Call[Any, Any], incoming: _Incoming, context: grpc.ServicerContext,
+        self, call: Call, incoming: _Incoming, context: grpc.ServicerContext,
         ticket: Ticket,
     ) -> Iterator[bytes]:  # fmt: skip
-        served, (request_type, response_type) = self.served, wire.message_types(call.name)
+        served = self.served
         with only_while(context.is_active):
-            request = wire.decode(incoming, request_type, call.request, True, ticket.receive)
-            if touches_runs(call, request):
+            request = decode_request(incoming, call, ticket.receive)
+            if ANSWERS[call.name].touches_runs(request):
                 self._check_owner(context)
-            result = served.answer(call, request, ticket, self._admission.budget, self._workers)
-        return wire.encode(result, response_type)
+            result = served.answer(request, ticket, self._admission.budget, self._workers)
+        return encode(result, call.response_type)
 
     def _check_owner(self, context: grpc.ServicerContext) -> None:
         """The call must outlast the check, or its port might belong to a newer connection."""

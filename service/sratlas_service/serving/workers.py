@@ -19,11 +19,14 @@ from typing import Any
 
 from sratlas_core.errors import DeadlineError, UnavailableError
 from sratlas_core.threads import check_wanted
-from sratlas_service.long_calls import LongCall
+from sratlas_search.index import Index
 from sratlas_service.serving.failure import Failure
 from sratlas_service.serving.link import NUMBER, Link
 from sratlas_service.serving.monitoring import log
 from sratlas_service.serving.sharing import SharedAtlas
+
+type LongCall = Callable[[Index, Any], Any]
+"""What a worker runs: a function of the atlas's index and a request."""
 
 _POLL = 0.02
 """Seconds between looks at whether a waiting call is still wanted."""

@@ -16,7 +16,8 @@ import pytest
 
 import sratlas
 from benchmarks import load
-from sratlas_proto import requests, wire
+from sratlas_proto.calls import CALLS
+from sratlas_proto.encoding import encode
 from sratlas_proto.v1 import atlas_pb2 as pb
 from sratlas_service.serving.server import Server
 from tests import processes
@@ -66,9 +67,9 @@ def test_sixteen_clients_get_the_answers_of_one(path, tmp_path):
 
 
 def endless_seeding(channel):
-    request = requests.SeedPopulationRequest(X, NOISE, effort=1000)
+    request = CALLS["SeedPopulation"].request(x=X, y=NOISE, effort=1000)
     call = channel.stream_stream("/sratlas.v1.AtlasService/SeedPopulation")
-    return call(wire.encode(request, pb.SeedPopulationRequest))
+    return call(encode(request, pb.SeedPopulationRequest.DESCRIPTOR))
 
 
 def test_seeding_leaves_room_and_stops_when_it_is_cancelled(small):

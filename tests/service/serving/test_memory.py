@@ -13,14 +13,16 @@ import pytest
 import sratlas
 from sratlas.cli.serve import serve
 from sratlas_core.threads import only_while
-from sratlas_proto import calls, wire
-from sratlas_proto.requests import Population
+from sratlas_proto.calls import CALLS
+from sratlas_proto.decoding import decode_request
+from sratlas_proto.encoding import encode
+from sratlas_proto.population import Population
 from sratlas_search.seeding.sample import prepare
-from sratlas_service import long_calls
+from sratlas_service.answers import warm_worker
+from sratlas_service.needs import view_need
 from sratlas_service.serving import memory
 from sratlas_service.serving.admission import Admission
 from sratlas_service.serving.memory import GB, Budget
-from sratlas_service.serving.needs import need, view_need
 from sratlas_service.serving.served import Served
 from sratlas_service.serving.server import Server
 from tests import oracles
@@ -53,39 +55,42 @@ def peak_of(work):
 def served(path, tmp_path_factory):
     served = Served(path, tmp_path_factory.mktemp("runs"))
     served.queries.warm()
-    long_calls.warm(served.queries.store.index, None)
+    warm_worker(served.queries.store.index, None)
     return served
 
 
 CASES = {
-    "many matches": (calls.NEAREST, lambda new: new(Population(texts=["2"] * 500), k=1000)),
-    "a new view": (calls.NEAREST, lambda new: new(trees(3000), x=X)),
-    "outputs": (calls.NEAREST, lambda new: new(outputs=table(2000, 512) + 99 * X, x=X + 1)),
-    "many rows": (calls.NEAREST, lambda new: new(trees(9), x=table(500_000))),
-    "ranking": (calls.RANK_CLUSTERS, lambda new: new(X, Y, top=10**6, members=1000)),
-    "matrix": (calls.DISTANCE_MATRIX, lambda new: new(trees(4000))),
-    "mean distance": (calls.MEAN_DISTANCE, lambda new: new(trees(50_000), "hybrid")),
-    "texts": (calls.MEAN_DISTANCE, lambda new: new(Population(texts=TEXTS * 20))),
-    "dense texts": (calls.DUPLICATES, lambda new: new(Population(texts=["1+" * 50 + "1"] * 9000))),
-    "bad texts": (calls.DUPLICATES, lambda new: new(Population(texts=["x0 +"] * 20_000))),
-    "subtrees": (calls.FREQUENT_SUBTREES, lambda new: new(trees(30_000))),
-    "all subtrees": (calls.FREQUENT_SUBTREES, lambda new: new(trees(1000), top=10**6)),
-    "climbs": (calls.CLIMB, lambda new: new(X[::9], Y[::9], climbs=1500, patience=5)),
-    "seeds": (calls.SEED_POPULATION, lambda new: new(table(512, 5000), Y, 20, effort=1e-9)),
+    "many matches": ("Nearest", lambda new: new(population=Population(texts=["2"] * 500), k=1000)),
+    "a new view": ("Nearest", lambda new: new(population=trees(3000), x=X)),
+    "outputs": ("Nearest", lambda new: new(outputs=table(2000, 512) + 99 * X, x=X + 1)),
+    "many rows": ("Nearest", lambda new: new(population=trees(9), x=table(500_000))),
+    "ranking": ("RankClusters", lambda new: new(x=X, y=Y, top=10**6, members=1000)),
+    "matrix": ("DistanceMatrix", lambda new: new(population=trees(4000))),
+    "mean distance": ("MeanDistance", lambda new: new(population=trees(50_000), mode="hybrid")),
+    "texts": ("MeanDistance", lambda new: new(population=Population(texts=TEXTS * 20))),
+    "dense texts": (
+        "Duplicates",
+        lambda new: new(population=Population(texts=["1+" * 50 + "1"] * 9000)),
+    ),
+    "bad texts": ("Duplicates", lambda new: new(population=Population(texts=["x0 +"] * 20_000))),
+    "subtrees": ("FrequentSubtrees", lambda new: new(population=trees(30_000))),
+    "all subtrees": ("FrequentSubtrees", lambda new: new(population=trees(1000), top=10**6)),
+    "climbs": ("Climb", lambda new: new(x=X[::9], y=Y[::9], climbs=1500, patience=5)),
+    "seeds": ("SeedPopulation", lambda new: new(x=table(512, 5000), y=Y, size=20, effort=1e-9)),
 }
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_an_estimate_covers_what_the_call_takes_and_is_not_far_above(served, case, monkeypatch):
     monkeypatch.setattr("sratlas_core.threads.THREADS", 1)  # so that the peak is always the same
-    call, make = CASES[case]
-    request_type, response_type = wire.message_types(call.name)
-    pieces, estimate = list(wire.encode(make(call.request), request_type)), []
+    name, make = CASES[case]
+    call = CALLS[name]
+    pieces, estimate = list(encode(make(call.request), call.request_type)), []
 
     def answer():
-        request = wire.decode(pieces, request_type, call.request, True, estimate.append)
-        estimate.append(need(served.queries.store.index, request, 0))
-        for _ in wire.encode(served.queries.answer(call, request), response_type):
+        request = decode_request(pieces, call, estimate.append)
+        estimate.append(served.queries.need(request, 0))
+        for _ in encode(served.queries.answer(request), call.response_type):
             pass
 
     answer()  # or the peak might be that of compiling a kernel
@@ -100,9 +105,10 @@ def test_the_default_budget_has_room_for_a_view_of_millions_of_expressions(serve
     monkeypatch.setattr(memory, "THREADS", 2)
     monkeypatch.setattr(type(index.space), "__len__", lambda _: 6_100_000)  # seven references
     budget = Budget.of(4 * GB, view_need(index, len(X)))
-    request = calls.NEAREST.request(trees(1000), x=X, run="r", y=Y)
-    assert need(index, request, budget.new_view) < budget.small / 2
-    assert need(index, request, budget.new_view, starts_run=True) < budget.large
+    request = CALLS["Nearest"].request(population=trees(1000), x=X, run="r", y=Y)
+    assert served.queries.need(request, budget.new_view) < budget.large
+    monkeypatch.setattr("sratlas_service.runs.files.RunFiles.about", lambda *_: "started")
+    assert served.queries.need(request, budget.new_view) < budget.small / 2
 
 
 def test_seeding_picks_the_best_columns_of_a_wide_table_without_copying_it():
@@ -219,7 +225,7 @@ def test_a_server_refuses_what_can_never_fit_and_answers_the_rest_in_turn(path):
 
 def test_views_are_kept_only_within_their_share(served):
     for shift in range(3):
-        served.queries.answer(calls.NEAREST, calls.NEAREST.request(trees(1), x=X[:9] + shift))
+        served.queries.answer(CALLS["Nearest"].request(population=trees(1), x=X[:9] + shift))
     assert len(cache := served.queries._views.on.cache) >= 3
     served.queries.trim_views(0)
     assert len(cache) == 1

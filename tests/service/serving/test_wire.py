@@ -8,23 +8,26 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sratlas
-from sratlas_proto import calls, requests, wire
+from sratlas_proto.calls import CALLS
+from sratlas_proto.decoding import decode, decode_request
+from sratlas_proto.encoding import encode
+from sratlas_proto.population import Population
 from sratlas_proto.v1 import atlas_pb2 as pb
 from sratlas_service.queries import Queries
 
 X = np.linspace(1, 2, 6)
-TREES = requests.Population(sratlas.parse(["sin(x0) + 2*x0", "where(x0, 1, x0)", "wobble(x0, 1)"]))
-TEXTS = requests.Population(None, ["a + 1", "exp(a)"], "sympy", ["a"])
+TREES = Population(sratlas.parse(["sin(x0) + 2*x0", "where(x0, 1, x0)", "wobble(x0, 1)"]))
+TEXTS = Population(None, ["a + 1", "exp(a)"], "sympy", ["a"])
 VALID = [
-    (calls.NEAREST, requests.NearestRequest(TREES, x=X, k=2, effort=0.5)),
-    (calls.NEAREST, requests.NearestRequest(outputs=X**2, x=X, columns=[0], run="r", y=X)),
-    (calls.RANK_CLUSTERS, requests.RankClustersRequest(X, X, [0])),
-    (calls.CLIMB, requests.ClimbRequest(X, X, starts=[3])),
-    (calls.MEAN_DISTANCE, requests.MeanDistanceRequest(TREES, "hybrid")),
-    (calls.DISTANCE_MATRIX, requests.DistanceMatrixRequest(TREES)),
-    (calls.FREQUENT_SUBTREES, requests.FrequentSubtreesRequest(TREES)),
-    (calls.DUPLICATES, requests.DuplicatesRequest(TEXTS)),
-    (calls.RUN_SUMMARY, requests.RunSummaryRequest("../r")),
+    CALLS["Nearest"].request(population=TREES, x=X, k=2, effort=0.5),
+    CALLS["Nearest"].request(outputs=X**2, x=X, columns=[0], run="r", y=X),
+    CALLS["RankClusters"].request(x=X, y=X, columns=[0]),
+    CALLS["Climb"].request(x=X, y=X, starts=[3]),
+    CALLS["MeanDistance"].request(population=TREES, mode="hybrid"),
+    CALLS["DistanceMatrix"].request(population=TREES),
+    CALLS["FrequentSubtrees"].request(population=TREES),
+    CALLS["Duplicates"].request(population=TEXTS),
+    CALLS["RunSummary"].request(run="../r"),
 ]
 
 
@@ -34,10 +37,9 @@ def queries(sharded_path, tmp_path_factory):
 
 
 def put(queries, call, pieces):
-    request_type, response_type = wire.message_types(call.name)
     with suppress(sratlas.InputError):
-        result = queries.answer(call, wire.decode(pieces, request_type, call.request, True))
-        reply = wire.decode(wire.encode(result, response_type), response_type, call.result, False)
+        result = queries.answer(decode_request(pieces, call))
+        reply = decode(encode(result, call.response_type), call.response_type, type(result))
         assert reply.build_id == result.build_id
 
 
@@ -48,8 +50,8 @@ def put(queries, call, pieces):
     st.sampled_from([1, 1, 1, 2]),
 )
 def test_damaged_requests(queries, valid, changes, copies):
-    call, request = valid
-    [piece] = map(bytearray, wire.encode(request, wire.message_types(call.name)[0]))
+    call = CALLS[valid.call]
+    [piece] = map(bytearray, encode(valid, call.request_type))
     for place, byte in changes:
         piece[int(place * len(piece))] = byte
     put(queries, call, [bytes(piece)] * copies)
@@ -93,6 +95,6 @@ SYMBOLS = st.builds(
     )
 )
 def test_malformed_trees(queries, trees):
-    for call in (calls.NEAREST, calls.DISTANCE_MATRIX, calls.FREQUENT_SUBTREES, calls.DUPLICATES):
-        request = wire.message_types(call.name)[0](population=pb.Population(trees=trees))
-        put(queries, call, [request.SerializeToString()])
+    for name in ("Nearest", "DistanceMatrix", "FrequentSubtrees", "Duplicates"):
+        request = getattr(pb, f"{name}Request")(population=pb.Population(trees=trees))
+        put(queries, CALLS[name], [request.SerializeToString()])

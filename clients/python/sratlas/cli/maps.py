@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sratlas.atlas import open as open_atlas
 from sratlas.cli import options
 from sratlas.cli.output import emit
 from sratlas.cli.tables import read_table
+from sratlas.opening import open as open_atlas
 from sratlas_core.errors import InputError
 
 if TYPE_CHECKING:

@@ -6,11 +6,12 @@ from typing import Any, TextIO
 
 import click
 
-from sratlas.atlas import Atlas, locate
+from sratlas.atlas import Atlas
 from sratlas.cli.text import FILE as TEXT_FILE
 from sratlas.cli.text import read_text
+from sratlas.opening import locate
 from sratlas_core.dialects import DIALECTS
-from sratlas_core.trees import MODES
+from sratlas_proto.calls import CALLS
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -39,7 +40,6 @@ runs = click.option(
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder of runs.  [default: PATH.runs]",
 )
-impute = click.option("--impute", is_flag=True, help="Replace undefined values by the mean.")
 target = click.option("--target", metavar="COLUMN", required=True, help="The column to predict.")
 
 
@@ -78,5 +78,17 @@ def reach(atlas: str, runs: Path | None = None) -> Atlas:
     )
 
 
-def mode(default: str) -> Decorator:
-    return click.option("--mode", type=click.Choice(MODES), default=default)
+def field(call: str, name: str, help: str, *flags: str) -> Decorator:
+    """Make the option for a field of a call's request, with its type and default from the proto.
+
+    It is spelt `--max-length` for the field `max_length`, unless `flags` say otherwise.
+    """
+    rule = CALLS[call].rules[name]
+    flags = flags or ("--" + name.replace("_", "-"),)
+    if rule.type is bool:
+        return click.option(*flags, is_flag=True, default=rule.default, help=help)
+    kind = click.Choice(rule.choices) if rule.choices else rule.type
+    return click.option(*flags, type=kind, default=rule.default, help=help)
+
+
+impute = field("RankClusters", "impute", "Replace undefined values by the mean.")

@@ -1,7 +1,7 @@
 """The commands on a file of expressions, which need no atlas: distance, subtrees, duplicates."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TextIO
 
 import click
 from numpy.lib.format import write_array_header_1_0
@@ -10,28 +10,29 @@ from sratlas.cli import options
 from sratlas.cli.lines import Lines
 from sratlas.cli.output import Expression, emit
 from sratlas.cli.text import FILE
-from sratlas_proto import calls
-from sratlas_proto.calls import Call
-from sratlas_proto.requests import Population
+from sratlas_proto.calls import CALLS
+from sratlas_proto.population import Population
+
+_MODE = "With hybrid, trees that differ in their constants and weights are different."
 
 
-def _ask[Result](lines: Lines, call: Call[Any, Result], *settings: Any) -> Result:
-    from sratlas_search.distances.table import TREE_QUERIES
+def _ask(lines: Lines, call: str, **fields: Any) -> Any:
+    from sratlas_service.answers import answer
 
     population = Population(None, lines.texts, lines.saved.dialect, lines.saved.variables)
-    result = TREE_QUERIES[call](call.request(population, *settings))
+    result = answer(CALLS[call].request(population=population, **fields))
     lines.report(result.errors)
-    return result  # type: ignore[no-any-return]
+    return result
 
 
-def _on_lines(mode: str) -> Callable[[Callable[..., None]], click.Command]:
+def _on_lines(call: str) -> Callable[[Callable[..., None]], click.Command]:
     def decorate(function: Callable[..., None]) -> click.Command:
         file = click.argument("file", type=FILE)
         for option in (
             options.format,
             options.variables,
             options.dialect,
-            options.mode(mode),
+            options.field(call, "mode", _MODE),
             file,
         ):
             function = option(function)
@@ -40,7 +41,7 @@ def _on_lines(mode: str) -> Callable[[Callable[..., None]], click.Command]:
     return decorate
 
 
-@_on_lines("structural")
+@_on_lines("DistanceMatrix")
 @click.option("--mean", is_flag=True, help="Print each tree's mean distance, not the matrix.")
 @click.option(
     "-o", "--output", type=click.File("wb", atomic=True), help="Write a .npy file instead."
@@ -49,15 +50,15 @@ def distance(mode: str, mean: bool, output: BinaryIO | None, format: str, **sour
     """Print the tree distances between the lines of FILE."""
     lines = Lines(**source)
     if output:
-        found = _ask(lines, calls.MEAN_DISTANCE if mean else calls.DISTANCE_MATRIX, mode).distances
+        found = _ask(lines, "MeanDistance" if mean else "DistanceMatrix", mode=mode).distances
         _write_npy(found, output)
         return
     if mean:
-        means = _ask(lines, calls.MEAN_DISTANCE, mode).distances.tolist()
+        means = _ask(lines, "MeanDistance", mode=mode).distances.tolist()
         rows = zip(lines.numbers, means, lines.texts, strict=True)
         emit(["line", "mean_distance", "expression"], rows, format)
         return
-    matrix = _ask(lines, calls.DISTANCE_MATRIX, mode).distances
+    matrix = _ask(lines, "DistanceMatrix", mode=mode).distances
 
     def matrix_rows() -> Iterator[list[Any]]:
         for tree, number in enumerate(lines.numbers):
@@ -74,22 +75,24 @@ def _write_npy(array: Any, file: BinaryIO) -> None:
         file.write(array[start : start + 256].data)
 
 
-@_on_lines("structural")
-@click.option("--top", default=20, help="Subtrees to show.")
-@click.option("--min-length", default=2, help="Fewest nodes in a subtree.")
-def subtrees(mode: str, top: int, min_length: int, format: str, **source: Any) -> None:
+@_on_lines("FrequentSubtrees")
+@options.field("FrequentSubtrees", "top", "Subtrees to show.")
+@options.field("FrequentSubtrees", "min_length", "Fewest nodes in a subtree.")
+def subtrees(
+    file: TextIO, dialect: str | None, variables: list[str] | None, format: str, **fields: Any
+) -> None:
     """Print the subtrees that most lines of FILE share."""
-    found = _ask(Lines(**source), calls.FREQUENT_SUBTREES, mode, top, min_length)
+    found = _ask(Lines(file, dialect, variables), "FrequentSubtrees", **fields)
     columns = found.support.tolist(), found.occurrences.tolist(), found.trees.lengths.tolist()
     rows = zip(*columns, map(Expression, found.texts), strict=True)
     emit(["support", "occurrences", "length", "subtree"], rows, format)
 
 
-@_on_lines("hybrid")
+@_on_lines("Duplicates")
 def duplicates(mode: str, format: str, **source: Any) -> None:
     """Group the lines of FILE that have the same canonical form."""
     lines = Lines(**source)
-    found = _ask(lines, calls.DUPLICATES, mode)
+    found = _ask(lines, "Duplicates", mode=mode)
     rows = [
         (int(found.hashes[group[0]]), lines.numbers[tree], lines.texts[tree])
         for group in found.groups

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import click
 import numpy as np
@@ -16,6 +16,10 @@ from sratlas_core.errors import InputError
 from sratlas_core.parse import parse
 from sratlas_core.printer import to_text
 from sratlas_core.trees import Kind
+from sratlas_proto.calls import CALLS
+
+_SEEDS_DIALECT = CALLS["SeedPopulation"].defaults.dialect
+_RANDOM_STATE = "The same state gives the same result."
 
 
 def _on_a_target(function: Callable[..., None]) -> click.Command:
@@ -35,16 +39,15 @@ def _on_a_target(function: Callable[..., None]) -> click.Command:
 @options.ignore
 @options.columns
 @options.variables
-@click.option("-k", "--k", default=1, help="Matches for each expression.")
-@click.option("--effort", default=1.0, help="Under 1 it is quicker, and may miss the nearest.")
-@click.option("--signed", is_flag=True, help="Take the largest r, not the largest |r|.")
+@options.field("Nearest", "k", "Matches for each expression.", "-k", "--k")
+@options.field("Nearest", "effort", "Under 1 it is quicker, and may miss the nearest.")
+@options.field("Nearest", "signed", "Take the largest r, not the largest |r|.")
 @options.dialect
 @options.format
 def nearest(
     atlas: str, expressions: Sequence[str], file: TextIO | None, data: Path | None,
     target: str | None, ignore: tuple[str, ...], columns: list[str] | None,
-    variables: list[str] | None, k: int, effort: float, signed: bool, dialect: str | None,
-    format: str,
+    variables: list[str] | None, dialect: str | None, format: str, **settings: Any,
 ) -> None:  # fmt: skip
     """Find the stored expressions that behave most like EXPRESSIONS."""
     for word in expressions:
@@ -72,14 +75,14 @@ def nearest(
                     f"the atlas has {wanted} variable(s); say with --columns which of "
                     f"{', '.join(table.names)} to compare on"
                 )
-        hits = opened.nearest(trees, table.X if table else None, chosen, k, signed, effort=effort)
+        hits = opened.nearest(trees, table.X if table else None, chosen, **settings)
     names = [table.names[column] for column in chosen or range(wanted)] if table else None
     if listed:
         listed.report(hits.errors)
     else:
         for number, cause in hits.errors.items():
             click.echo(f"expression {number + 1}: {cause}", err=True)
-    query, place = np.nonzero((hits.ids >= 0) | (np.arange(k) == 0))
+    query, place = np.nonzero((hits.ids >= 0) | (np.arange(hits.ids.shape[1]) == 0))
     x, y = hits.coordinates[query, place].T
     matches = {
         "correlation": hits.correlation[query, place],
@@ -97,19 +100,17 @@ def nearest(
 
 @_on_a_target
 @options.columns
-@click.option("--top", default=20, help="Clusters to show.")
+@options.field("RankClusters", "top", "Clusters to show.")
 @options.impute
 @options.format
 def rank(
     atlas: str, data: Path, target: str, ignore: tuple[str, ...], columns: list[str] | None,
-    top: int, impute: bool, format: str,
+    format: str, **settings: Any,
 ) -> None:  # fmt: skip
     """Rank the clusters by their mean R² with a column of DATA."""
     table = read_table(data, target, ignore)
     with options.reach(atlas) as opened:
-        ranking = opened.rank_clusters(
-            table.X, table.y, table.positions(columns), top, impute=impute
-        )
+        ranking = opened.rank_clusters(table.X, table.y, table.positions(columns), **settings)
     names = [table.names[column] for column in ranking.columns]
     fields = {
         "cluster": ranking.clusters,
@@ -125,27 +126,24 @@ def rank(
 
 
 @_on_a_target
-@click.option("--size", default=500, help="Seeds to make.")
-@click.option("--max-length", default=50)
-@click.option("--max-depth", type=int)
+@options.field("SeedPopulation", "size", "Seeds to make.")
+@options.field("SeedPopulation", "max_length", "The most nodes in a seed.")
+@options.field("SeedPopulation", "max_depth", "The most levels in a seed.")
 @options.listing("--operators", "The function set, such as add,sub,mul,div,sin.")
-@click.option("--dialect", type=click.Choice([*DIALECTS, "latex"]), default="infix")
+@click.option("--dialect", type=click.Choice([*DIALECTS, "latex"]), default=_SEEDS_DIALECT)
 @click.option("--names", is_flag=True, help="Print the columns' names instead of their numbers.")
-@click.option("--effort", default=1.0, help="The work to do; 1 takes a few seconds.")
-@click.option("--random-state", default=0)
+@options.field("SeedPopulation", "effort", "The work to do; 1 takes a few seconds.")
+@options.field("SeedPopulation", "random_state", _RANDOM_STATE)
 @options.format
 def seed(
-    atlas: str, data: Path, target: str, ignore: tuple[str, ...], size: int, max_length: int,
-    max_depth: int | None, operators: list[str] | None, dialect: str, names: bool,
-    effort: float, random_state: int, format: str,
+    atlas: str, data: Path, target: str, ignore: tuple[str, ...], dialect: str, names: bool,
+    format: str, **settings: Any,
 ) -> None:  # fmt: skip
     """Make an initial population that fits a column of DATA."""
     table = read_table(data, target, ignore)
     with options.reach(atlas) as opened:
-        seeds = opened.seed_population(
-            table.X, table.y, size, max_length, max_depth, operators, random_state,
-            effort=effort, dialect="infix" if dialect == "latex" else dialect,
-        )  # fmt: skip
+        engine = "infix" if dialect == "latex" else dialect
+        seeds = opened.seed_population(table.X, table.y, dialect=engine, **settings)
     if seeds.shortfall:
         click.echo(seeds.shortfall, err=True)
     shown = table.names if names else shown_names(table.names, dialect)
@@ -159,27 +157,19 @@ def seed(
 
 @_on_a_target
 @options.columns
-@click.option("--starts", default=20, help="Climbs, each from a random expression.")
-@click.option("--patience", default=0, help="Next best expressions to look around at a peak.")
-@click.option("--random-state", default=0)
+@options.field("Climb", "climbs", "Climbs, each from a random expression.", "--starts")
+@options.field("Climb", "patience", "Next best expressions to look around at a peak.")
+@options.field("Climb", "random_state", _RANDOM_STATE)
 @options.impute
 @options.format
 def climb(
     atlas: str, data: Path, target: str, ignore: tuple[str, ...], columns: list[str] | None,
-    starts: int, patience: int, random_state: int, impute: bool, format: str,
+    format: str, **settings: Any,
 ) -> None:  # fmt: skip
     """Climb the neighbour graph toward a column of DATA."""
     table = read_table(data, target, ignore)
     with options.reach(atlas) as opened:
-        found = opened.climb(
-            table.X,
-            table.y,
-            table.positions(columns),
-            starts,
-            patience,
-            random_state,
-            impute=impute,
-        )
+        found = opened.climb(table.X, table.y, table.positions(columns), **settings)
     texts = _named(found.expressions, [table.names[column] for column in found.columns])
     fields = {"start": found.starts, "steps": found.steps, "evaluations": found.evaluations}
     emit_columns({**fields, "r2": found.r2, "id": found.ids, "expression": texts}, format)

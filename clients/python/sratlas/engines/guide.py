@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from sratlas.arguments import Columns, as_columns, names_of
-from sratlas.atlas import Atlas, locate
+from sratlas.atlas import Atlas
 from sratlas.engines.primitives import Primitives
+from sratlas.opening import locate
 from sratlas_core import limits
 from sratlas_core.arrays import F64, Bools
 from sratlas_core.data import as_rows, as_target, thin
 from sratlas_core.errors import DeadlineError, InputError, UnavailableError
 from sratlas_core.trees import Trees
-from sratlas_proto import calls, requests
+from sratlas_proto.calls import CALLS
 from sratlas_proto.results import Hits, Seeds
 
 type AtlasLocation = Atlas | str | PathLike[str]
@@ -110,10 +111,9 @@ class Guide:
                 message = f"{error}. Distances are computed in this process from now on."
                 warnings.warn(message, RuntimeWarning, stacklevel=3)
                 self._server_gone = True
-        from sratlas_search.distances.table import TREE_QUERIES
+        from sratlas_search.distances.mean_distance import mean_distance
 
-        request = requests.MeanDistanceRequest(requests.Population(trees), mode)
-        return np.asarray(TREE_QUERIES[calls.MEAN_DISTANCE](request).distances)
+        return mean_distance(trees, CALLS["MeanDistance"].request(mode=mode).mode)
 
     def nearest(
         self,
@@ -133,7 +133,7 @@ class Guide:
             choice = self.X.shape[1] > self.atlas.inputs.shape[1]
             ranking = self.atlas.rank_clusters(self.X, self.y, top=1) if choice else None
             self._columns = list(ranking.columns if ranking else range(self.X.shape[1]))
-        columns = requests.NearestRequest(x=self.X, columns=self._columns).columns  # checks them
+        columns = CALLS["Nearest"].request(x=self.X, columns=self._columns).columns  # checks them
         recording = record and self.run is not None
         inexact = primitives if primitives and not primitives.exact else None
         # A run's first call ranks the clusters. It gets all rows unless we must compute outputs.

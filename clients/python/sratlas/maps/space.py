@@ -12,7 +12,7 @@ from sratlas_core.arrays import F64, I32, I64, Array, Ragged
 from sratlas_core.data import thin
 from sratlas_core.errors import InputError
 from sratlas_indexer.storage.store import open_store
-from sratlas_proto.requests import RankClustersRequest
+from sratlas_proto.calls import CALLS
 from sratlas_proto.results import RunSummary
 from sratlas_search.expressions.outputs import products_on
 from sratlas_search.expressions.phenotypes import phenotypes_of
@@ -105,7 +105,7 @@ class Map:
         self.target: Target | None = None
         if X is not None or y is not None:
             names = names_of(X) if variables is None else list(variables)
-            given = RankClustersRequest(X, y, as_columns(columns, names))
+            given = CALLS["RankClusters"].request(x=X, y=y, columns=as_columns(columns, names))
             chosen = ranked_columns(self.index, given.x, given.y, given.columns, impute)
             rows = given.x[:, chosen]
             means, r2, _ = expression_scores(self.index, rows, given.y, impute)

@@ -2,20 +2,28 @@
 
 The numbers are bytes. Each was measured, and rounded up so that it errs on the safe side.
 `tests/service/serving/test_memory.py` compares the estimates with what the calls really take.
+A row of `answers.ANSWERS` names the estimate of its call, whose parameters are filled by name: from
+the request's fields, the parts of the atlas, `request` itself, and `new_view`.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import batched
-from typing import Any
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from sratlas_core import limits
+from sratlas_core.arrays import F64, Array
 from sratlas_core.threads import THREADS
-from sratlas_proto import requests
-from sratlas_proto.requests import Population
-from sratlas_search.index import Index
+from sratlas_proto.calls import Request
+from sratlas_proto.population import Population
 
-_ANY_CALL = 4_000_000
+if TYPE_CHECKING:
+    from sratlas_search.index import Index
+    from sratlas_service.runs.files import RunFiles
+
+ANY_CALL = 4_000_000
 """A few pieces of the reply, in Python and in gRPC's buffers."""
 _MATCH = 56
 """A match's id, text, correlation, cluster and coordinates, and finding the distinct texts."""
@@ -29,14 +37,10 @@ _PARSED_CHARACTER, _PARSED_AT_ONCE = 100, 2**18
 """The parser's arrays, and the characters that each of its threads reads at a time."""
 _PRINTED_NODE = 200
 """Writing one node of a frequent subtree as text."""
-_NODE = {
-    requests.NearestRequest: 12,
-    requests.DistanceMatrixRequest: 64,
-    requests.MeanDistanceRequest: 22,
-    requests.FrequentSubtreesRequest: 80,
-    requests.DuplicatesRequest: 16,
-}
-"""What each query works with, for each node of a population."""
+_NEAREST_NODE, _SUBTREES_NODE = 12, 80
+"""What those queries work with, for each node of a population."""
+_UNMEASURED, _COPIES = 100_000_000, 8
+"""What a call with no estimate of its own is allowed, and how many copies of each of its arrays."""
 _QUERIES_AT_ONCE, _OUTPUT = 16_384, 24
 """How many individuals `nearest` evaluates at a time, and its copies of each of their outputs."""
 _EXPRESSIONS_AT_ONCE, _EXPRESSION = 2**19, 160
@@ -49,30 +53,41 @@ _LOOKED_AT = 100
 """An expression that a climber has seen, in its set and on its heap."""
 
 
-def need(index: Index, request: Any, new_view: int, starts_run: bool = False) -> int:
-    """Estimate a call's peak memory.
+def nothing() -> int:
+    """Estimate a call that does no work to speak of."""
+    return 0
 
-    `new_view` bytes are set aside already for making a view. `starts_run` says that the call
-    records a run's first generation, for which the clusters are ranked.
-    """
-    total = _ANY_CALL
-    if population := getattr(request, "population", None):
-        total += _population(population, request)
-    match request:
-        case requests.NearestRequest():
-            total += _nearest(index, request, new_view)
-            if starts_run and request.x is not None:
-                total += _scoring(index, len(request.x), index.inputs.shape[1])
-        case requests.RankClustersRequest():
-            listed = min(request.top, len(index.expressions.members)) * request.members
-            total += _scoring(index, *request.x.shape) + _matches(index, listed)
-        case requests.ClimbRequest():
-            total += _scoring(index, *request.x.shape) + _climbs(index, request)
-        case requests.SeedPopulationRequest():
-            total += _seeding(request)
-        case requests.RunSummaryRequest() | requests.ListRunsRequest():
-            total += 30_000_000  # a DuckDB connection
+
+def unmeasured(request: Request) -> int:
+    """Allow a call as much as the hungriest of the others would take for the same inputs."""
+    total = _UNMEASURED
+    for value in vars(request).values():
+        if isinstance(value, Population):
+            total += _population(value, _SUBTREES_NODE + _PRINTED_NODE)
+        elif isinstance(value, np.ndarray):
+            total += _COPIES * value.nbytes
     return total
+
+
+def per_node(size: int) -> Callable[[Population | None], int]:
+    """Return the estimate of a call that works with so many bytes for each node of its trees."""
+    return lambda population: _population(population, size)
+
+
+def subtrees(population: Population | None, top: int) -> int:
+    """Estimate `frequent_subtrees`, with the texts that it writes."""
+    return _population(population, _SUBTREES_NODE, printed=top)
+
+
+def ranking(index: Index, X: F64, top: int, members: int) -> int:
+    """Estimate `rank_clusters`."""
+    listed = min(top, len(index.expressions.members)) * members
+    return _scoring(index, *X.shape) + _matches(index, listed)
+
+
+def reading_runs() -> int:
+    """Estimate a call that reads recorded runs, for which it connects to DuckDB."""
+    return 30_000_000
 
 
 def view_need(index: Index, rows: int) -> int:
@@ -92,7 +107,10 @@ def _nodes_in(texts: Sequence[str]) -> int:
     return nodes
 
 
-def _population(population: Population, request: Any) -> int:
+def _population(population: Population | None, per_node: int, printed: int = 0) -> int:
+    """Estimate parsing a population, working on its nodes, and writing `printed` subtrees."""
+    if population is None:
+        return 0
     if (trees := population.trees) is not None:
         nodes, longest, total = len(trees.nodes), int(trees.lengths.max(initial=0)), 0
     else:
@@ -100,31 +118,34 @@ def _population(population: Population, request: Any) -> int:
         longest = max(lengths, default=0)
         at_once = min(sum(lengths), THREADS * (_PARSED_AT_ONCE + longest))
         total = _PARSED_NODE * nodes + _PARSED_CHARACTER * at_once + _PARSED_TREE * len(lengths)
-    if isinstance(request, requests.FrequentSubtreesRequest):
+    if printed:
         # Subtrees overlap: a node lies in as many as its depth, taken as the root of the length.
         overlapping = nodes * math.isqrt(longest)
-        total += _PRINTED_NODE * min(request.top * longest, overlapping, limits.PRINTED_NODES.most)
-    return total + _NODE[type(request)] * nodes + _TREE * population.size
+        total += _PRINTED_NODE * min(printed * longest, overlapping, limits.PRINTED_NODES.most)
+    return total + per_node * nodes + _TREE * population.size
 
 
-def _nearest(index: Index, request: requests.NearestRequest, new_view: int) -> int:
-    table = index.inputs if request.x is None else request.x
+def nearest(
+    index: Index, runs: RunFiles, population: Population | None, outputs: Array | None,
+    X: F64 | None, k: int, run: str, new_view: int,
+) -> int:  # fmt: skip
+    """Estimate `nearest`. `new_view` bytes are set aside already for making a view."""
+    table = index.inputs if X is None else X
     (length, columns), variables = table.shape, index.inputs.shape[1]
     rows = min(length, max(limits.COMPARED_ROWS, len(index.inputs)))
-    if request.outputs is not None:
-        queries = len(request.outputs)
-    else:
-        queries = request.population.size if request.population else 0
+    queries = (population or Population()).size if outputs is None else len(outputs)
     at_once = min(queries, _QUERIES_AT_ONCE)
-    total = _matches(index, queries * request.k) + at_once * (rows * _OUTPUT + 12 * request.k)
+    total = _matches(index, queries * k) + at_once * (rows * _OUTPUT + 12 * k)
     total += 2 * 8 * rows * columns + length * (48 + 24 * variables)  # choosing the rows
-    if request.outputs is not None:
+    if outputs is not None:
         total += at_once * length + _TREE * queries
-    if request.x is not None:
+    if X is not None:
         total += max(0, view_need(index, rows) - new_view)
-    if request.run:
+    if run:
         total += 10_000_000  # a DuckDB connection
-    return int(total)
+        if runs.about(run) is None:  # its first generation ranks the clusters
+            total += _scoring(index, length, variables)
+    return int(total + _population(population, _NEAREST_NODE))
 
 
 def _matches(index: Index, count: int) -> int:
@@ -149,15 +170,15 @@ def _sampling(rows: int, columns: int) -> int:
     return 8 * rows * (6 + 3 * min(columns, 64)) + 8 * min(rows, 1024) * columns
 
 
-def _climbs(index: Index, request: requests.ClimbRequest) -> int:
-    """A climb takes about ten steps beyond its patience, and sees a few new links at each."""
-    seen = min(len(index.space), 12 * (request.patience + 10))
-    return request.climbs * (seen * _LOOKED_AT + _TEXT) + request.x.nbytes
+def climbing(index: Index, X: F64, climbs: int, patience: int) -> int:
+    """Estimate `climb`. A climb takes about ten steps beyond its patience, to a few links each."""
+    seen = min(len(index.space), 12 * (patience + 10))
+    return climbs * (seen * _LOOKED_AT + _TEXT) + X.nbytes + _scoring(index, *X.shape)
 
 
-def _seeding(request: requests.SeedPopulationRequest) -> int:
-    """The worker has its own copy of the table."""
-    rows, columns = request.x.shape
+def seeding(X: F64, size: int) -> int:
+    """Estimate `seed_population`. The worker has its own copy of the table."""
+    rows, columns = X.shape
     samples = 8 * 6 * min(rows, 8192) * min(columns, 256)
-    outputs = 8 * 4 * min(rows * (request.size + 100), max(2**23, rows))  # of the seeds
-    return int(request.x.nbytes + 48 * rows + samples + outputs + _SEARCH + _SEED * request.size)
+    outputs = 8 * 4 * min(rows * (size + 100), max(2**23, rows))  # of the seeds
+    return int(X.nbytes + 48 * rows + samples + outputs + _SEARCH + _SEED * size)

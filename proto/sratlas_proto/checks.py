@@ -1,0 +1,114 @@
+"""The checks that a field's own rule cannot make.
+
+Each takes a request whose fields have passed their rules, and may put a field into its plain form.
+They run in the client too, so that it refuses what is too large before it sends anything.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sratlas_core import limits
+from sratlas_core.data import as_rows, as_target
+from sratlas_core.dialects import dialect_named
+from sratlas_core.errors import InputError
+from sratlas_proto.rules import whole_number
+
+if TYPE_CHECKING:
+    from sratlas_proto.calls import Request
+
+type Check = Callable[[Request], None]
+
+
+def _x(request: Request) -> None:
+    request.x = as_rows(request.x)
+
+
+def _y(request: Request) -> None:
+    if request.x is None:
+        raise InputError("y is the target on the rows of X, so it needs X")
+    request.y = as_target(request.y, len(request.x))
+    if len(request.x) < 3:
+        raise InputError(f"any curve fits {len(request.x)} row(s); give at least 3")
+
+
+def _columns(request: Request) -> None:
+    if request.x is None:
+        raise InputError("columns says which of X's columns to use, so it needs X")
+    for column in request.columns:
+        whole_number("a column", column, 0, request.x.shape[1] - 1)
+
+
+def _dialect(request: Request) -> None:
+    dialect_named(request.dialect)
+
+
+def _run(request: Request) -> None:
+    if not (request.run.strip() and request.run.isprintable()):
+        raise InputError(f"a run's name must be one line of text, not {request.run!r:.60}")
+    limits.RUN_NAME.check(len(request.run))
+
+
+OF_FIELDS: dict[str, Check] = {
+    "x": _x,
+    "y": _y,
+    "columns": _columns,
+    "dialect": _dialect,
+    "run": _run,
+}
+"""A field's name means the same in every request. These run in this order, on each such field
+that is given or required."""
+
+
+def _nearest(request: Request) -> None:
+    if request.run and request.x is None:
+        raise InputError("a run is compared on its training rows, so it needs X")
+    if request.run and request.impute:
+        raise InputError("a run's clusters are ranked without imputing, so leave impute out")
+    if not request.run and (request.y is not None or request.generation):
+        raise InputError("y and generation describe a run, so run must give it a name")
+    if request.outputs is None:
+        limits.MATCHES.check(request.population.size * request.k if request.population else 0)
+        return
+    if request.population is not None:
+        raise InputError("give a population or its outputs, not both")
+    if request.x is None:
+        raise InputError("outputs need X, the rows they were computed on (such as atlas.inputs)")
+    outputs = request.outputs
+    request.outputs = outputs[None] if outputs.ndim == 1 else outputs
+    if request.outputs.shape[1:] != (len(request.x),):
+        raise InputError(
+            f"outputs have the shape {outputs.shape}, but X has {len(request.x):,} rows; "
+            "give one row of outputs for each individual"
+        )
+    limits.TREES.check(len(request.outputs))
+    limits.MATCHES.check(len(request.outputs) * request.k)
+
+
+def _climb(request: Request) -> None:
+    if request.starts:
+        request.climbs = len(request.starts)
+    limits.CLIMBS.check(request.climbs * (request.patience + 10))
+
+
+def _drop_unused_values(request: Request) -> None:
+    """Structural distances ignore constants and weights, which then take no room on the wire."""
+    if request.mode == "structural" and request.population and (trees := request.population.trees):
+        ones = np.broadcast_to(1.0, trees.values.shape)
+        request.population = replace(request.population, trees=replace(trees, values=ones))
+
+
+def _distance_matrix(request: Request) -> None:
+    limits.MATRIX_TREES.check(request.population.size if request.population else 0)
+    _drop_unused_values(request)
+
+
+OF_CALLS: dict[str, Check] = {
+    "Nearest": _nearest,
+    "Climb": _climb,
+    "DistanceMatrix": _distance_matrix,
+    "MeanDistance": _drop_unused_values,
+}
+"""Checks of several fields together, which run last. A call need not have one."""
