@@ -12,6 +12,7 @@ from typing import Any, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 from sratlas_core.kernel_cache import source_digest
 
@@ -33,6 +34,26 @@ def summing_kernel[F: Callable[..., Any]](function: F) -> F:
 def inner_kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a helper of an inner loop: inlined, and with no counting of references to arrays."""
     return _compile(function, _nrt=False, forceinline=True)
+
+
+def borrowing_kernel[F: Callable[..., Any]](function: F) -> F:
+    """Compile like `summing_kernel`, for one that makes no array and so counts no references."""
+    return _compile(function, fastmath=_REORDERED, _nrt=False)
+
+
+def template_kernel[F: Callable[..., Any]](function: F) -> F:
+    """Mark a kernel that takes other kernels as arguments.
+
+    Its code is copied into each caller and compiled there, which lets numba cache the result.
+    """
+    return cast(F, numba.njit(inline="always")(function))
+
+
+def part_of_callbacks[F: Callable[..., Any]](function: F, reordered: bool = False) -> F:
+    """Let callbacks call a plain function, which is inlined into them."""
+    fastmath = _REORDERED if reordered else False
+    options = {"error_model": "numpy", "_nrt": False, "forceinline": True, "fastmath": fastmath}
+    return cast(F, register_jitable(**options)(function))
 
 
 def callback(function: Callable[..., Any], signature: Any) -> Any:

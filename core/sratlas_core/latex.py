@@ -3,36 +3,12 @@
 import re
 from collections.abc import Sequence
 
+from sratlas_core.operator_row import Latex
+from sratlas_core.operators import OPERATORS
 from sratlas_core.shunting import ATOM, BRACKET, COMPARISON, POWER, PRODUCT, SUM
 from sratlas_core.trees import Kind, Node, Symbol, fold
 
-# A template, how tightly it binds, and how tightly each argument must bind to need no brackets.
-_TEMPLATES: dict[str, tuple[str, int, tuple[int, ...]]] = {
-    "add": ("{} + {}", SUM, (SUM, SUM)),
-    "sub": ("{} - {}", SUM, (SUM, PRODUCT)),
-    "mul": (r"{} \cdot {}", PRODUCT, (PRODUCT, PRODUCT)),
-    "div": (r"\frac{{{}}}{{{}}}", POWER, (SUM, SUM)),
-    "pow": ("{}^{{{}}}", POWER, (ATOM, SUM)),
-    "neg": ("-{}", PRODUCT, (PRODUCT,)),
-    "abs": (r"\left|{}\right|", ATOM, (SUM,)),
-    "sqrt": (r"\sqrt{{{}}}", ATOM, (SUM,)),
-    "cbrt": (r"\sqrt[3]{{{}}}", ATOM, (SUM,)),
-    "floor": (r"\left\lfloor {}\right\rfloor", ATOM, (SUM,)),
-    "ceil": (r"\left\lceil {}\right\rceil", ATOM, (SUM,)),
-    "gamma": (r"\Gamma\left({}\right)", POWER, (SUM,)),
-    "where": (r"\begin{{cases}} {1} & {0} \\ {2} & \text{{otherwise}} \end{{cases}}", BRACKET, ()),
-}
-_RELATIONS = {
-    "greater": ">",
-    "less": "<",
-    "greater_equal": r"\geq",
-    "less_equal": r"\leq",
-    "equal": "=",
-    "not_equal": r"\neq",
-}
-_COMMANDS = "exp log sin cos tan sinh cosh tanh min max".split()
-_NAMED = "asin acos atan atan2 asinh acosh atanh round sign mod heaviside erf erfc".split()
-LATEX_OPERATORS = frozenset([*_TEMPLATES, *_RELATIONS, *_COMMANDS, *_NAMED])
+LATEX_OPERATORS = frozenset(name for name, row in OPERATORS.items() if row.latex)
 
 _ESCAPES = str.maketrans(
     {"\\": r"\backslash{}", "^": r"\hat{}", "~": r"\sim{}", " ": r"\ "}
@@ -50,22 +26,18 @@ def latex(prefix: Sequence[Node], names: Sequence[str] | None) -> str:
             return _word(names[symbol.column]) if names else f"x_{{{symbol.column}}}", ATOM
         if not children:
             return _word(symbol.name), ATOM
-        name = symbol.name if symbol.operator else ""
+        name, written = symbol.name, symbol.operator.latex if symbol.operator else ""
+        numbers = list(map(_as_number, children))
+        if not isinstance(written, Latex):
+            return (written or _word(name)) + _bracket(", ".join(t for t, _ in numbers)), POWER
+        template, binding, needs = written
         if name == "where":
-            (test, binding), *cases = children
-            test = test if binding == COMPARISON else rf"{_as_number(children[0])[0]} \neq 0"
-            return _TEMPLATES[name][0].format(test, *(_as_number(c)[0] for c in cases)), BRACKET
-        children = list(map(_as_number, children))
-        if name in _RELATIONS:
-            return f"{children[0][0]} {_RELATIONS[name]} {children[1][0]}", COMPARISON
-        if name not in _TEMPLATES:
-            head = f"\\{name}" if name in _COMMANDS else _word(symbol.name)
-            return head + _bracket(", ".join(text for text, _ in children)), POWER
-        if name == "add" and children[1][0].startswith("-"):
-            return f"{children[0][0]} - {children[1][0][1:]}", SUM
-        template, binding, needs = _TEMPLATES[name]
+            test = children[0][0] if children[0][1] == COMPARISON else rf"{numbers[0][0]} \neq 0"
+            return template.format(test, numbers[1][0], numbers[2][0]), binding
+        if name == "add" and numbers[1][0].startswith("-"):
+            return f"{numbers[0][0]} - {numbers[1][0][1:]}", SUM
         texts = []
-        for position, ((text, has), need) in enumerate(zip(children, needs, strict=True)):
+        for position, ((text, has), need) in enumerate(zip(numbers, needs, strict=True)):
             signed = text.startswith("-") and (position > 0 or name == "neg") and need > SUM
             texts.append(_bracket(text) if has < need or signed else text)
         return template.format(*texts), binding

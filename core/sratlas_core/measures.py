@@ -5,18 +5,13 @@ import numpy as np
 from sratlas_core.arrays import F64, I32, I64
 from sratlas_core.errors import InputError, unknown
 from sratlas_core.jit import kernel
+from sratlas_core.operator_row import Complexity
+from sratlas_core.operators import OPERATORS
 from sratlas_core.trees import MEASURES, Kind, Symbol, Trees
 
-# Recursive complexity (Kommenda et al. 2015): how a node combines its children's complexities.
-_CONSTANT, _VARIABLE, _SUM, _PRODUCT, _SQUARE, _CUBE, _EXPONENTIAL = range(7)
-_RULES = {
-    **dict.fromkeys(("add", "sub", "neg"), _SUM),
-    **dict.fromkeys(
-        ("mul", "div", "inv", "aq", "gplearn_div", "gplearn_inv", "deap_div"), _PRODUCT
-    ),
-    **dict.fromkeys(("sqrt", "sqrtabs", "cube", "cbrt"), _CUBE),
-    "square": _SQUARE,
-}
+_CONSTANT, _VARIABLE = -1, -2
+"""The complexity rules of leaves, beside those in `Complexity`."""
+_LARGEST = float(np.finfo(np.float64).max)
 
 
 def measure(trees: Trees, name: str) -> F64:
@@ -28,8 +23,10 @@ def measure(trees: Trees, name: str) -> F64:
     if name not in MEASURES:
         raise InputError(unknown("measure", name, MEASURES))
     rules = np.array([_rule(symbol) for symbol in trees.symbols], np.int32)
-    table = _measure(trees.nodes, trees.offsets, trees.arities, rules)
-    return table[:, MEASURES.index(name)].copy()
+    table = np.full((len(MEASURES), len(trees)), np.nan)
+    longest = int(trees.lengths.max(initial=0))
+    _measure(trees.nodes, trees.offsets, trees.arities, rules, longest, *table)
+    return np.array(table[MEASURES.index(name)])
 
 
 def subtree_lengths(trees: Trees) -> I32:
@@ -49,31 +46,45 @@ def _subtree_lengths(nodes: I32, arities: I32) -> I32:
 def _rule(symbol: Symbol) -> int:
     if symbol.arity == 0:
         return _VARIABLE if symbol.kind == Kind.VARIABLE else _CONSTANT
-    return _RULES.get(symbol.name, _EXPONENTIAL)
+    row = OPERATORS.get(symbol.name)
+    return row.complexity if row else Complexity.EXPONENTIAL
 
 
 @kernel
-def _measure(nodes: I32, offsets: I64, arities: I32, rules: I32) -> F64:
-    """Return a (trees, measures) table."""
-    table = np.full((len(offsets) - 1, 5), np.nan)
-    stack = np.empty((1 + (np.diff(offsets).max() if len(table) else 0), 3))
-    for tree in range(len(table)):
-        top, visited, variables = 0, 0.0, 0
-        for symbol in nodes[offsets[tree] : offsets[tree + 1]][::-1]:
-            rule = rules[symbol]
+def _measure(
+    nodes: I32, offsets: I64, arities: I32, rules: I32, longest: int,
+    lengths: F64, depths: F64, visitation_lengths: F64, complexities: F64, variables: F64,
+) -> None:  # fmt: skip
+    """Fill in the `MEASURES` of each tree that is not empty."""
+    length_stack, depth_stack = np.empty(longest), np.empty(longest)
+    complexity_stack = np.empty(longest)
+    for tree in range(len(lengths)):
+        top, visited, references = 0, 0.0, 0
+        for at in range(offsets[tree + 1] - 1, offsets[tree] - 1, -1):
+            rule = rules[nodes[at]]
             length, depth, total, product = 1.0, 0.0, 0.0, 1.0
-            for _ in range(arities[symbol]):
+            for _ in range(arities[nodes[at]]):
                 top -= 1
-                length += stack[top, 0]
-                depth = max(depth, stack[top, 1])
-                total += stack[top, 2]
-                product *= stack[top, 2] + 1.0
-            options = (1.0, 2.0, total, product, total**2, total**3, 2.0**total)
-            stack[top, 0], stack[top, 1] = length, depth + 1.0
-            stack[top, 2] = min(options[rule], np.finfo(np.float64).max)
+                length += length_stack[top]
+                depth = max(depth, depth_stack[top])
+                total += complexity_stack[top]
+                product *= complexity_stack[top] + 1.0
+            if rule < 0:
+                total = 2.0 if rule == _VARIABLE else 1.0
+            elif rule == Complexity.PRODUCT:
+                total = product
+            elif rule == Complexity.SQUARE:
+                total = total * total
+            elif rule == Complexity.CUBE:
+                total = total * total * total
+            elif rule == Complexity.EXPONENTIAL:
+                total = 2.0**total
+            length_stack[top], depth_stack[top] = length, depth + 1.0
+            complexity_stack[top] = min(total, _LARGEST)
             top += 1
             visited += length
-            variables += rule == _VARIABLE
+            references += rule == _VARIABLE
         if top:
-            table[tree] = stack[0, 0], stack[0, 1], visited, stack[0, 2], float(variables)
-    return table
+            lengths[tree], depths[tree] = length_stack[0], depth_stack[0]
+            complexities[tree] = complexity_stack[0]
+            visitation_lengths[tree], variables[tree] = visited, references

@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass
 
 from sratlas_core.errors import InputError, unknown
+from sratlas_core.operators import OPERATORS
 
-FUNCTIONS = ("exp", "log", "sin", "cos", "sqrt", "tanh")
+FUNCTIONS = tuple(name for name, row in OPERATORS.items() if row.grammar)
 """Those that a grammar can have."""
 
 
@@ -17,7 +18,7 @@ class Settings:
     range: tuple[tuple[float, float], ...] = ((-5.0, 5.0),)
     """Where the variables are sampled: one range for all, or one each."""
     points: int = 100
-    functions: tuple[str, ...] = FUNCTIONS[:3]
+    functions: tuple[str, ...] = ("exp", "log", "sin")
     powers: tuple[float, ...] = ()
     """The exponents that a sum of monomials can have."""
     drop_undefined: bool = False

@@ -1,6 +1,7 @@
 """The parts of seeding, each against plain NumPy on random models."""
 
-import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -8,12 +9,10 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import sratlas
-from sratlas_core import intervals
 from sratlas_core.trees import Trees
-from sratlas_search.seeding import elementary, forms, tape, tuning
+from sratlas_search.seeding import forms, functions, intervals, tape, tuning
 from sratlas_search.seeding.fitting import fit
 from sratlas_search.seeding.forms import Form, Term
-from sratlas_search.seeding.intervals import defined_throughout
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.sample import prepare
 from sratlas_search.seeding.screening import survey
@@ -50,43 +49,77 @@ def values_of(form, rows=X):
         return NUMPY[form.function](form.bias + sum(products))
 
 
-def layout_of(form):
-    return tape.lay_out(np.array(form.code, np.int32)), np.array(form.values)
+def program_of(form):
+    return tape.program_of(form), np.array(form.values)
 
 
-def test_the_polynomials_match_the_c_library():
-    for x in np.linspace(-79, 79, 999):
-        assert elementary.exp(x) == pytest.approx(math.exp(x), rel=1e-12)
-        assert elementary.sin_cos(x) == pytest.approx((math.sin(x), math.cos(x)), abs=1e-12)
+def defined_throughout(program, values, box):
+    return intervals.defined_throughout(program, values, box, functions.compiled_functions().rules)
+
+
+def test_what_the_search_needs_of_a_function_is_worked_out_from_its_values():
+    def names(numbers):
+        return {functions.FUNCTIONS[number] for number in numbers}
+
+    assert names(functions.ODD) == {"inv", "sin", "tanh"}
+    assert names(functions.GUARDED) == {"inv", "log", "sqrt"}
+    assert names(functions.SCALE_FREE) == {"inv", "square", "log", "sqrt"}
+
+
+def test_one_row_makes_a_function_searchable_and_part_of_the_grammar():
+    script = """
+from dataclasses import replace
+import numpy as np
+from sratlas_core.operator_row import Search
+from sratlas_core.operators import OPERATORS
+
+OPERATORS["atan"] = replace(OPERATORS["atan"], grammar=True, search=Search(1.5, 0.1, 2.0))
+
+from sratlas_indexer.expressions.continuity import continuous
+from sratlas_indexer.settings import Settings
+from sratlas_search.expressions.grammar import Grammar, enumerate_terms
+from sratlas_search.expressions.library import Library
+from sratlas_search.seeding.seeds import seed_population
+
+terms = enumerate_terms(Grammar(1, 1, Settings(functions=("atan",)).functions))
+print(*np.array(terms.texts())[continuous(terms, np.array([[-1.0, 1.0]]))])
+X = np.linspace(-3, 3, 80)[:, None]
+library = Library.of(2, terms.own)
+options = dict(max_length=12, max_depth=None, operators=None, dialect="infix", random_state=0)
+seeds = seed_population(library, X, np.arctan(2 * X[:, 0] + 1), size=1, effort=0.3, **options)
+print(seeds[0].text)
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert run.stdout.splitlines() == ["x0 arctan(x0)", "arctan(2.0*x0 + 1.0)"]
 
 
 @given(MODELS)
 def test_values_and_derivatives(model):
-    layout, values = layout_of(model)
-    assume(defined_throughout(layout, values, BOX) and np.abs(values_of(model)).max() < 50)
-    record, jacobian = tape.new_tape(layout, len(X)), np.empty((len(values), len(X)))
-    tape.forward(layout, values, DATA, len(X), record)
+    program, values = program_of(model)
+    assume(defined_throughout(program, values, BOX) and np.abs(values_of(model)).max() < 50)
+    record, jacobian = tape.new_tape(program, len(X)), np.empty((len(values), len(X)))
+    tape.forward(program, values, DATA, len(X), record)
     np.testing.assert_allclose(record.outputs[-1], values_of(model), atol=1e-9)
-    tape.backward(layout, values, DATA, len(X), record, np.arange(len(values)), jacobian)
-    for slot, step in enumerate(1e-30j * np.eye(len(values))):
+    tape.backward(program, values, DATA, len(X), record, np.arange(len(values)), jacobian)
+    for constant, step in enumerate(1e-30j * np.eye(len(values))):
         expected = values_of(model.with_values(iter(values + step))).imag / 1e-30
-        np.testing.assert_allclose(jacobian[slot], expected, rtol=1e-6, atol=1e-7)
+        np.testing.assert_allclose(jacobian[constant], expected, rtol=1e-6, atol=1e-7)
 
 
 @given(MODELS)
 def test_a_model_that_passes_the_intervals_is_regular_on_a_fine_grid(model):
-    assume(defined_throughout(*layout_of(model), BOX))
+    assume(defined_throughout(*program_of(model), BOX))
     grid = np.stack(np.meshgrid(*[np.linspace(0.2, 1.5, 60)] * 2), axis=-1).reshape(-1, 2)
     for _, form in model.walk():
         outputs = values_of(form, grid)
         assert np.isfinite(outputs).all()
-        assert form.function != intervals.INV or len(set(np.sign(outputs))) == 1
+        assert form.function != functions.INV or len(set(np.sign(outputs))) == 1
 
 
 @pytest.mark.parametrize(("bias", "defined"), [(1.05, True), (0.95, False)])
 def test_intervals_are_halved_until_they_decide(bias, defined):
-    divisor = Form(intervals.INV, bias, [Term(1.0, (0, 0)), Term(-2.0, (0,))])
-    assert defined_throughout(*layout_of(Form(0, 0.0, [Term(1.0, (divisor,))])), BOX) == defined
+    divisor = Form(functions.INV, bias, [Term(1.0, (0, 0)), Term(-2.0, (0,))])
+    assert defined_throughout(*program_of(Form(0, 0.0, [Term(1.0, (divisor,))])), BOX) == defined
 
 
 @pytest.mark.parametrize(
@@ -100,7 +133,7 @@ def test_intervals_are_halved_until_they_decide(bias, defined):
 @given(model=MODELS)
 def test_written_trees_keep_the_values_and_the_promised_size(options, model):
     model = model.with_values(iter(model.values))  # forgets the sizes under other rules
-    assume(defined_throughout(*layout_of(model), BOX) and np.abs(values_of(model)).max() < 50)
+    assume(defined_throughout(*program_of(model), BOX) and np.abs(values_of(model)).max() < 50)
     rules = Rules.of(*options)
     writer = Writer(rules)
     trees = rules.plain(Trees.from_prefixes([writer.prefix(model)]))
@@ -113,8 +146,8 @@ def test_fitting_recovers_inner_constants():
         X, 3 * np.sin(2.5 * X[:, 0] + 0.4) / (1 + X[:, 1]), np.random.default_rng(0)
     ).whole
     factors = (
-        Form(intervals.SIN, 0.1, [Term(2.0, (0,))]),
-        Form(intervals.INV, 3.0, [Term(1.1, (1,))]),
+        Form(functions.SIN, 0.1, [Term(2.0, (0,))]),
+        Form(functions.INV, 3.0, [Term(1.1, (1,))]),
     )
     [fitted] = fit([forms.model(0.0, [Term(1.0, factors)])], sample, 50)
     assert fitted.exact
@@ -124,10 +157,10 @@ def test_fitting_recovers_inner_constants():
 def test_screening_promises_the_gain_of_a_least_squares_fit():
     y = X[:, 0] * (1 + 0.5 * np.sin(5 * X[:, 1]))
     slope, intercept = np.polyfit(X[:, 0], y, 1)
-    layout, values = layout_of(forms.model(intercept, [Term(slope, (0,))]))
+    program, values = program_of(forms.model(intercept, [Term(slope, (0,))]))
     entries = np.array([X[:, 1], np.sin(5 * X[:, 1]), np.cos(X[:, 0])], np.float32)
     tuned = tuning.for_kernel(tuning.Screening)
-    found = survey(layout, values, DATA, y, entries, np.arange(4), np.full(3, 3), tuned)
+    found = survey(program, values, DATA, y, entries, np.arange(4), np.full(3, 3), tuned)
 
     def error(*columns):
         return np.linalg.lstsq(np.column_stack([np.ones(len(X)), X[:, 0], *columns]), y)[1][0]

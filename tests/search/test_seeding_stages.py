@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sratlas_core.intervals import EXP, FUNCTIONS, INV, LOG, SIN
 from sratlas_core.trees import Trees
 from sratlas_search.expressions.library import Library
 from sratlas_search.seeding import selection, tuning
@@ -18,6 +17,7 @@ from sratlas_search.seeding.dictionary import Supply
 from sratlas_search.seeding.finishing import Finished
 from sratlas_search.seeding.fitting import Fit, fit, predict
 from sratlas_search.seeding.forms import Form, Term, model
+from sratlas_search.seeding.functions import EXP, FUNCTIONS, INV, LOG, SIN
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.sample import prepare
 from sratlas_search.seeding.search import Search

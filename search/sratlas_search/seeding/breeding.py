@@ -9,21 +9,20 @@ from itertools import islice
 
 import numpy as np
 
-from sratlas_core.intervals import FUNCTIONS, PLAIN
 from sratlas_search.seeding import tuning
 from sratlas_search.seeding.dictionary import Dictionary
 from sratlas_search.seeding.fitting import Fit, fit
 from sratlas_search.seeding.forms import Form, model
+from sratlas_search.seeding.functions import FUNCTIONS, PLAIN, SEARCH
 from sratlas_search.seeding.moves import Move, Moves
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.sample import Sample
 from sratlas_search.seeding.screening import Survey, survey
-from sratlas_search.seeding.tape import lay_out
+from sratlas_search.seeding.tape import program_of
 from sratlas_search.seeding.writing import Writer
 
-_FLEXIBLE = {"inv": 1.5, "exp": 1.5, "tanh": 1.5, "log": 0.75, "sqrt": 0.75, "sin": 4.5}
-"""Further nodes that a function is charged as. A sine can fit almost any noise."""
-_CHARGES = [_FLEXIBLE.get(name, 0.0) for name in FUNCTIONS]
+_CHARGES = [0.0, *(search.charge for search in SEARCH.values())]
+"""The further nodes that each function counts as."""
 
 
 def loss(error: float) -> float:
@@ -131,9 +130,9 @@ class Breeder:
         ends = np.full(sites, min(fitting, bands[1]))
         outermost = sites - 2 - len(form.terms)
         ends[[outermost, *source.sample(range(sites), min(sites, tuned.full_sites))]] = fitting
-        layout, values = lay_out(np.array(form.code, np.int32)), np.array(form.values)
+        program, values = program_of(form), np.array(form.values)
         found = survey(
-            layout,
+            program,
             values,
             sample.data,
             sample.y,

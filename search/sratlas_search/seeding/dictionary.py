@@ -6,12 +6,12 @@ import numpy as np
 
 from sratlas_core.arrays import F32, F64, I64, Array, Bools, plain
 from sratlas_core.evaluate import evaluate
-from sratlas_core.intervals import INV, PLAIN
 from sratlas_core.jit import summing_kernel
 from sratlas_core.trees import Kind, Trees, variable
 from sratlas_search.expressions.library import SLOTS, Library
 from sratlas_search.seeding import tuning
 from sratlas_search.seeding.forms import Term, apply, folded, times
+from sratlas_search.seeding.functions import INV, PLAIN
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.sample import Sample
 

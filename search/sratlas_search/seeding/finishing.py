@@ -7,12 +7,12 @@ import numpy as np
 
 from sratlas_core.arrays import F64
 from sratlas_core.evaluate import evaluate
-from sratlas_core.intervals import PLAIN
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Kind, Node, Trees, variable
 from sratlas_search.seeding import tuning
 from sratlas_search.seeding.fitting import Fit, refit
 from sratlas_search.seeding.forms import Form
+from sratlas_search.seeding.functions import PLAIN
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.sample import Dataset
 from sratlas_search.seeding.writing import Writer

@@ -4,24 +4,28 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from sratlas_core.arrays import F64, I32, I64, offsets_of
-from sratlas_core.jit import kernel, summing_kernel
+from sratlas_core.jit import borrowing_kernel, kernel, summing_kernel
+from sratlas_search.algebra import cholesky, dot, orthonormalise, products, solve
+from sratlas_search.least_squares import Workspace, minimise, new_workspace, solve_linear
 from sratlas_search.seeding import tuning
-from sratlas_search.seeding.algebra import cholesky, dot, orthonormalise, products, solve
 from sratlas_search.seeding.forms import Form
+from sratlas_search.seeding.functions import Compiled, compiled_functions
 from sratlas_search.seeding.intervals import defined_throughout
 from sratlas_search.seeding.sample import Sample
 from sratlas_search.seeding.tape import (
-    Layout,
+    Program,
     Tape,
     backward,
-    fitted_slots,
+    fitted_constants,
     forward,
-    lay_out,
     new_tape,
+    program_of,
+    read_code,
 )
 
 _TRAINING, _PASSES, _FRAGILE, _BY_ROW, _RUN_RATIO, _LEVERAGE = _RESULTS = range(6)
@@ -86,7 +90,7 @@ def _fitted(
         incumbents = np.full(len(forms), np.inf)
     tuned = tuning.for_kernel(tuning.Fitting), tuning.for_kernel(tuning.Validating)
     arrays = sample.data, sample.y, sample.boxes, incumbents
-    _fit_all(code, codes, values, starts, *arrays, steps, *tuned, results)
+    _fit_all(code, codes, values, starts, *arrays, steps, compiled_functions(), *tuned, results)
     errors = _expected_errors(results, len(sample.y))
     work = _work(results[:, _PASSES], np.diff(starts), len(sample.y))
     rows = np.column_stack([results[:, _TRAINING], errors, work]).tolist()
@@ -115,117 +119,90 @@ def _work(passes: F64, constants: I64, rows: int) -> F64:
 
 def predict(fitted: Fit, data: F64) -> F64:
     """Return a model's outputs on data of the shape (columns, rows)."""
-    layout = lay_out(np.array(fitted.form.code, np.int32))
-    tape = new_tape(layout, data.shape[1])
-    forward(layout, fitted.values, data, data.shape[1], tape)
+    program = program_of(fitted.form)
+    tape = new_tape(program, data.shape[1])
+    forward(program, fitted.values, data, data.shape[1], tape)
     return np.asarray(tape.outputs[-1])
 
 
 @kernel
 def _fit_all(
     code: I32, codes: I64, values: F64, starts: I64, data: F64, y: F64, boxes: F64, incumbents: F64,
-    steps: int, fitting: tuning.Fitting, validating: tuning.Validating, results: F64,
+    steps: int, functions: Compiled, fitting: tuning.Fitting, validating: tuning.Validating,
+    results: F64,
 ) -> None:  # fmt: skip
     """Fit, check and cross-validate each model, changing its `values` in place.
 
     The models lie end to end in `code` and `values`, at the offsets `codes` and `starts`.
     """
     for model in range(len(results)):
-        layout = lay_out(code[codes[model] : codes[model + 1]])
-        own, tape = values[starts[model] : starts[model + 1]], new_tape(layout, data.shape[1])
-        training, passes = _minimise(layout, own, data, y, tape, steps, incumbents[model], fitting)
+        program = read_code(code[codes[model] : codes[model + 1]], functions.facts)
+        own, tape = values[starts[model] : starts[model + 1]], new_tape(program, data.shape[1])
+        fitted, rows = fitted_constants(program, own)
+        inner = rows[program.biases[-2]]
+        work = new_workspace(np.empty((len(fitted), len(y))), len(own))
+        training, passes = _minimise(
+            _Problem(program, data, y, tape, rows), own, fitted[:inner], len(fitted) - inner, work,
+            steps, incumbents[model], fitting,
+        )  # fmt: skip
         results[model, _TRAINING], results[model, _PASSES] = training, passes
-        if math.isfinite(training) and defined_throughout(layout, own, boxes[0]):
-            results[model, _FRAGILE] = not defined_throughout(layout, own, boxes[1])
+        if math.isfinite(training) and defined_throughout(program, own, boxes[0], functions.rules):
+            results[model, _FRAGILE] = not defined_throughout(
+                program, own, boxes[1], functions.rules
+            )
             by_row, ratio, leverage = _cross_validate(
-                layout, own, data, y, tape, fitting.exact, validating
+                program, own, data, y, tape, fitting.exact, validating
             )
             results[model, _BY_ROW], results[model, _RUN_RATIO] = by_row, ratio
             results[model, _LEVERAGE] = leverage
 
 
-@summing_kernel
-def _project(
-    layout: Layout, values: F64, data: F64, y: F64, tape: Tape, residual: F64, tuned: tuning.Fitting
-) -> float:
+class _Problem(NamedTuple):
+    """A model on data, as `minimise` hands it to the two kernels below."""
+
+    program: Program
+    data: F64
+    y: F64
+    tape: Tape
+    rows: I64
+    """Each constant's row in the Jacobian, or -1."""
+
+
+@borrowing_kernel
+def _project(problem: _Problem, values: F64, work: Workspace, tuned: tuning.Fitting) -> float:
     """Solve for the outermost coefficients, and return the mean squared error or infinity."""
-    n, first = len(y), layout.slots[-2]
-    if not forward(layout, values, data, n, tape):
+    program, data, y, tape, _ = problem
+    n, first, gram = len(y), program.biases[-2], work.term_gram
+    if not forward(program, values, data, n, tape):
         return math.inf
-    terms = tape.products[first:]
-    count = len(terms)
-    gram, lower = np.empty((count, count)), np.empty((count, count))
-    change, diagonal = np.empty(count), np.empty(count)
-    products(terms, terms, n, True, gram)
-    for k in range(count):
-        change[k], diagonal[k] = dot(terms[k], y, n), tuned.linear_damping * gram[k, k]
-    cholesky(gram, diagonal, lower)
-    solve(lower, change)
-    for i in range(n):
-        residual[i] = y[i]
-    for k in range(count):
-        coefficient = values[first + k] = change[k]
+    error = solve_linear(tape.products[first:], y, tuned.linear_damping, work)
+    for k in range(len(values) - first):
+        coefficient = values[first + k] = work.coefficients[k]
         squares = coefficient**2 * (gram[k, k] - gram[k, 0] ** 2 / n)
         if not squares < tuned.largest_term_variance * n:
             return math.inf
-        for i in range(n):
-            residual[i] -= coefficient * terms[k, i]
-    error = dot(residual, residual, n) / n
-    return error if math.isfinite(error) else math.inf
+    return error
 
 
-@summing_kernel
+@borrowing_kernel
+def _linearise(problem: _Problem, values: F64, work: Workspace) -> None:
+    program, data, y, tape, rows = problem
+    backward(program, values, data, len(y), tape, rows, work.jacobian)
+
+
+@borrowing_kernel
 def _minimise(
-    layout: Layout, values: F64, data: F64, y: F64, tape: Tape, steps: int, incumbent: float,
-    tuned: tuning.Fitting,
+    problem: _Problem, values: F64, inner: I64, terms: int, work: Workspace, steps: int,
+    incumbent: float, tuned: tuning.Fitting,
 ) -> tuple[float, float]:  # fmt: skip
-    """Fit one model by Levenberg-Marquardt with variable projection.
-
-    Return its training error and the number of passes made over the rows, where computing the
-    values and computing the derivatives are half a pass each.
-    """
-    n, (slots, rows) = len(y), fitted_slots(layout, values)
-    count, inner = len(slots), rows[layout.slots[-2]]
-    residual, jacobian = np.empty(n), np.empty((count, n))
-    gram, lower = np.empty((count, count)), np.empty((count, count))
-    gradient, step, diagonal = np.empty(count), np.empty(count), np.empty(count)
-    error, trial = _project(layout, values, data, y, tape, residual, tuned), values.copy()
-    damping, passes = tuned.first_damping, 0.5
-    for done in range(steps if inner and math.isfinite(error) else 0):
-        backward(layout, values, data, n, tape, rows, jacobian)
-        products(jacobian, jacobian, n, True, gram)
-        for k in range(count):
-            gradient[k] = dot(jacobian[k], residual, n)
-        passes, tried = passes + 0.5, math.inf
-        for _ in range(tuned.retries):
-            for k in range(count):
-                step[k] = gradient[k]
-                diagonal[k] = gram[k, k] * (damping if k < inner else tuned.linear_damping)
-            cholesky(gram, diagonal, lower)
-            solve(lower, step)
-            for k in range(inner):
-                trial[slots[k]] = values[slots[k]] + step[k]
-            passes, tried = passes + 0.5, _project(layout, trial, data, y, tape, residual, tuned)
-            if tried < error:
-                break
-            damping *= tuned.damping_factor
-        if not tried < error:
-            break
-        gain, error = math.log(error / tried), tried
-        damping = max(damping / tuned.damping_factor, tuned.least_damping)
-        for k in range(len(values)):
-            values[k] = trial[k]
-        if error < tuned.polished * tuned.exact:
-            break
-        hopeless = error > incumbent * math.exp(tuned.hopeful_steps * gain)
-        if done + 1 >= tuned.least_steps and (hopeless or gain < tuned.least_gain / n):
-            break
-    return error, passes
+    return minimise(
+        _project, _linearise, problem, values, inner, terms, work, steps, incumbent, tuned
+    )
 
 
 @summing_kernel
 def _cross_validate(
-    layout: Layout,
+    program: Program,
     values: F64,
     data: F64,
     y: F64,
@@ -242,11 +219,11 @@ def _cross_validate(
     Return the error by rows, the ratio of the error by runs to it, and the probes' mean leverage in
     excess of the rows' own. All three are infinite for a model with too many constants.
     """
-    n, total, (slots, rows) = len(y), data.shape[1], fitted_slots(layout, values)
-    count = len(slots)
+    n, total, (fitted, rows) = len(y), data.shape[1], fitted_constants(program, values)
+    count = len(fitted)
     basis, leverage = np.empty((count, total)), np.zeros(total)
-    forward(layout, values, data, total, tape)
-    backward(layout, values, data, total, tape, rows, basis)
+    forward(program, values, data, total, tape)
+    backward(program, values, data, total, tape, rows, basis)
     orthonormalise(basis, n, tuned.ridge)
     residual = y - tape.outputs[-1, :n]
     for k in range(count):

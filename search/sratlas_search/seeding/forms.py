@@ -5,12 +5,9 @@ from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
-import numpy as np
-
-from sratlas_core.intervals import EXP, FUNCTIONS, INV, LOG, PLAIN, SQRT, SQUARE
-from sratlas_core.operators import OPERATORS
 from sratlas_core.trees import Kind, Node, Symbol, fold
 from sratlas_search.seeding import tuning
+from sratlas_search.seeding.functions import EXP, FUNCTIONS, INV, LOG, PLAIN, SQRT, SQUARE, value_of
 
 FOLDED = frozenset({"add", "mul", "pow", *FUNCTIONS[1:]})
 CHILD = -1
@@ -116,9 +113,7 @@ def apply(function: int, bias: float, terms: Sequence[Term]) -> Term:
     """Return `function(bias + the sum of terms)` in its simplest shape."""
     bias, terms = _flattened(bias, terms)
     if not terms:
-        with np.errstate(all="ignore"):
-            name = FUNCTIONS[function]
-            return Term(float(OPERATORS[name].function(np.float64(bias))) if name else bias)
+        return Term(value_of(function, bias))
     if len(terms) == 1 and not bias:
         if function == PLAIN:
             return terms[0]

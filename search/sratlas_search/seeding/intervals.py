@@ -1,88 +1,68 @@
-"""Proving that a model has no pole and no undefined region in a box, by interval arithmetic."""
+"""Proving that a model has no pole and no undefined region in a box."""
 
 import math
 
 import numpy as np
 
-from sratlas_core.arrays import F64
-from sratlas_core.intervals import EXP, INV, LOG, SQRT, image, square
+from sratlas_core.arrays import F64, Array
 from sratlas_core.jit import kernel
-from sratlas_search.seeding.elementary import LARGEST_EXPONENT
-from sratlas_search.seeding.tape import Layout
+from sratlas_search.proving import (
+    ADD,
+    AT_MOST,
+    CONSTANT,
+    MULTIPLY,
+    VARIABLE,
+    WIDEN,
+    append_step,
+    new_steps,
+    prove,
+)
+from sratlas_search.seeding.functions import PLAIN, SQUARE
+from sratlas_search.seeding.tape import Program
 
 _BOXES = 200
-_CLEAR = -1
+"""The most parts of a box that are tried. A model that needs more is close to having a pole."""
+_MARGIN = 1e-7
+"""An argument must stay this share of its size away from a pole, which covers float32 rounding."""
 
 
 @kernel
-def defined_throughout(layout: Layout, values: F64, box: F64) -> bool:
-    """Intervals overestimate, so a (columns, 2) box in doubt is halved, up to `_BOXES` times."""
-    ranges, splits = np.empty((len(layout.functions), 2)), np.empty((48, 4))
-    part, depth = box.copy(), 0
-    for _ in range(_BOXES):
-        doubt = _first_in_doubt(layout, values, part, ranges)
-        if doubt != _CLEAR:
-            if depth == len(splits):
-                return False
-            column = _widest(layout, doubt, part, box)
-            low, high = part[column, 0], part[column, 1]
-            splits[depth, 0], splits[depth, 1], splits[depth, 2] = column, low, high
-            splits[depth, 3], part[column, 1], depth = 0, (low + high) / 2, depth + 1
-            continue
-        while depth and splits[depth - 1, 3]:  # both halves are clear
-            depth -= 1
-            column = int(splits[depth, 0])
-            part[column, 0], part[column, 1] = splits[depth, 1], splits[depth, 2]
-        if not depth:
-            return True
-        column, splits[depth - 1, 3] = int(splits[depth - 1, 0]), 1
-        part[column, 0], part[column, 1] = part[column, 1], splits[depth - 1, 2]
-    return False
+def defined_throughout(program: Program, values: F64, box: F64, rules: Array) -> bool:
+    """Return whether a model is proven finite and continuous in a (columns, 2) box."""
+    return math.isfinite(prove(_steps(program, values), rules, box, _BOXES, False)[0])
 
 
 @kernel
-def _widest(layout: Layout, form: int, part: F64, box: F64) -> int:
-    """Return the column under a form that has been halved least."""
-    first, at = form, layout.starts[layout.slots[form + 1]]
-    best, widest = 0, -1.0
-    while at > layout.starts[layout.slots[first]]:  # a form's inner forms come just before it
-        at -= 1
-        factor = layout.factors[at]
-        if factor < 0:
-            first = min(first, -1 - factor)
-        elif (part[factor, 1] - part[factor, 0]) / (box[factor, 1] - box[factor, 0]) > widest:
-            best, widest = (
-                factor,
-                (part[factor, 1] - part[factor, 0]) / (box[factor, 1] - box[factor, 0]),
-            )
-    return best
-
-
-@kernel
-def _first_in_doubt(layout: Layout, values: F64, box: F64, ranges: F64) -> int:
-    functions, slots, starts, factors = layout
+def _steps(program: Program, values: F64) -> Array:
+    """Write a model as steps for the prover."""
+    functions, biases, starts, factors, facts = program
+    steps = new_steps(2 * len(values) + 3 * len(factors) + 4 * len(functions))
+    outputs, last = np.empty(len(functions), np.int64), -1
     for form, function in enumerate(functions):
-        low = high = values[slots[form]]
-        for slot in range(slots[form] + 1, slots[form + 1]):
-            least = most = values[slot]
-            at = starts[slot]
-            while at < starts[slot + 1]:
-                factor = factors[at]
-                a, b = box[factor] if factor >= 0 else ranges[-1 - factor]
+        bias = values[biases[form]]
+        total = last = append_step(steps, last, CONSTANT, -1, -1, bias)
+        for constant in range(biases[form] + 1, biases[form + 1]):
+            term = last = append_step(steps, last, CONSTANT, -1, -1, values[constant])
+            at = starts[constant]
+            while at < starts[constant + 1]:
+                if factors[at] < 0:
+                    factor = outputs[-1 - factors[at]]
+                else:
+                    factor = last = append_step(steps, last, VARIABLE, -1, -1, 0.0)
+                    steps[last].column = factors[at]
                 at += 1
-                if at < starts[slot + 1] and factors[at] == factor:
-                    (a, b), at = square(a, b), at + 1
-                ends = least * a, least * b, most * a, most * b
-                least, most = min(ends), max(ends)
-            low, high = low + least, high + most
-        slack = 1e-7 * max(abs(low), abs(high))  # covers rounding, even in float32
-        if (
-            not math.isfinite(high - low)
-            or (function == INV and low <= slack and high >= -slack)
-            or (function == LOG and low <= slack)
-            or (function == SQRT and low < (slack if values[slots[form]] else 0))
-            or (function == EXP and high > LARGEST_EXPONENT)
-        ):
-            return form
-        ranges[form, 0], ranges[form, 1] = image(function, low, high)
-    return _CLEAR
+                if at < starts[constant + 1] and factors[at] == factors[at - 1]:
+                    # A square is never negative, which the rule for a product cannot tell.
+                    factor = last = append_step(steps, last, SQUARE, factor, -1, 0.0)
+                    at += 1
+                term = last = append_step(steps, last, MULTIPLY, term, factor, 0.0)
+            total = last = append_step(steps, last, ADD, total, term, 0.0)
+        # The next steps only check the argument. Without a bias it may reach zero exactly.
+        if facts[function].guarded and (bias != 0 or not facts[function].takes_zero):
+            last = append_step(steps, last, WIDEN, total, -1, _MARGIN)
+            last = append_step(steps, last, function, last, -1, 0.0)
+        if function != PLAIN:
+            last = append_step(steps, last, AT_MOST, total, -1, facts[function].largest)
+            last = append_step(steps, last, function, total, -1, 0.0)
+        outputs[form] = last
+    return steps[: last + 1]

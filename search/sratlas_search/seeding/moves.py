@@ -6,11 +6,24 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from sratlas_core.intervals import EXP, INV, LOG, PLAIN, SIN, SQRT, SQUARE, TANH
 from sratlas_search.seeding import tuning
 from sratlas_search.seeding.dictionary import Dictionary
 from sratlas_search.seeding.forms import Form, Path, Term, apply, model, times
+from sratlas_search.seeding.functions import (
+    EXP,
+    GUARDED,
+    INV,
+    LOG,
+    PLAIN,
+    SCALE_FREE,
+    SEARCH,
+    SQUARE,
+    tangent_of,
+)
 from sratlas_search.seeding.screening import Survey
+
+_RESCALED = SCALE_FREE - {INV, SQUARE}
+"""A move can take the scale out of these functions. Writing does so for the powers anyway."""
 
 Move = Callable[[], Form]
 """A function that makes one child. Most moves are never chosen, and so cost almost nothing."""
@@ -62,7 +75,7 @@ class Moves:
 
         if index < len(self._sites) and (site := self._sites[index]).term < 0:
             _, low, high = self._moments[index]
-            guarded = site.form.function in (INV, LOG, SQRT)
+            guarded = site.form.function in GUARDED
             if guarded:
                 bias, terms = small(tuned.guarded_reach * min(abs(low), abs(high)))
             else:
@@ -128,11 +141,11 @@ class Moves:
                 moves.append(partial(self._with, site, bias, site.others()))
             if len(term.factors) > 1:
                 moves += [partial(self._without, site, j) for j in range(len(term.factors))]
-            if form.function in (LOG, SQRT) and term.coefficient > 0 and term.coefficient != 1:
+            if form.function in _RESCALED and term.coefficient > 0 and term.coefficient != 1:
                 terms = [Term(t.coefficient / term.coefficient, *t[1:]) for t in form.terms]
                 moves.append(partial(self._with, site, form.bias / term.coefficient, terms))
             near_one = 0 < abs(term.coefficient - 1) < tuning.Moving.near_one
-            if form.function in (EXP, SIN, TANH) and near_one:
+            if form.function in SEARCH and form.function not in SCALE_FREE and near_one:
                 moves.append(
                     partial(self._with, site, form.bias, [*site.others(), Term(1.0, *term[1:])])
                 )
@@ -166,7 +179,8 @@ class Moves:
         """Return `a + b*function(c + d*sum)`, which follows the sum with a slight bend."""
         mean, low, high = self._moments[index]
         reach = max(high - mean, mean - low) or 1.0
-        centre, value, slope, width = _NEARLY_STRAIGHT[function]
+        centre, width = SEARCH[function].straight_at, SEARCH[function].straight_within
+        value, slope = tangent_of(function)
         bend = self._random.choice([-1, 1]) * self._random.uniform(tuning.Moving.least_bend, 1)
         scale = bend * width / reach
         inner = apply(function, centre + scale * (bias - mean), [t.scaled(scale) for t in terms])
@@ -183,19 +197,7 @@ class Moves:
     def _exchanged(self, index: int, function: int) -> Form:
         path, form, _ = self._sites[index]
         _, low, high = self._moments[index]
-        keeps = function not in (INV, LOG, SQRT) or low > 0
+        keeps = function not in GUARDED or low > 0
         if keeps and (function == PLAIN or max(-low, high) < tuning.Moving.largest_argument):
             return self._parent.replaced(path, apply(function, form.bias, form.terms))
         return self._parent.replaced(path, self._like(function, index, form.bias, form.terms)[1])
-
-
-_NEARLY_STRAIGHT = {
-    INV: (1.0, 1.0, -1.0, 0.8),
-    SQUARE: (1.0, 1.0, 2.0, 1.0),
-    EXP: (0.0, 1.0, 1.0, 2.0),
-    LOG: (1.0, 0.0, 1.0, 0.8),
-    SIN: (0.1, math.sin(0.1), math.cos(0.1), 2.0),
-    SQRT: (1.0, 1.0, 0.5, 0.9),
-    TANH: (0.1, math.tanh(0.1), 1 - math.tanh(0.1) ** 2, 2.0),
-}
-"""For each function: a point, its value and slope there, and how far it can be followed."""

@@ -11,9 +11,9 @@ import numpy as np
 
 from sratlas_core.arrays import F32, F64, I64
 from sratlas_core.jit import summing_kernel
+from sratlas_search.algebra import dot, orthonormalise, products
 from sratlas_search.seeding import tuning
-from sratlas_search.seeding.algebra import dot, orthonormalise, products
-from sratlas_search.seeding.tape import Layout, backward, fitted_slots, forward, new_tape
+from sratlas_search.seeding.tape import Program, backward, fitted_constants, forward, new_tape
 
 
 class Survey(NamedTuple):
@@ -37,7 +37,7 @@ class Survey(NamedTuple):
 
 @summing_kernel
 def survey(
-    layout: Layout, values: F64, data: F64, y: F64, units: F32, bands: I64, ends: I64,
+    program: Program, values: F64, data: F64, y: F64, units: F32, bands: I64, ends: I64,
     tuned: tuning.Screening,
 ) -> Survey:  # fmt: skip
     """Find the entries of a dictionary that would help a model most at each of its sites.
@@ -45,10 +45,10 @@ def survey(
     `units` holds the entries' standardised outputs, and a site tries the first `ends[site]` of
     them. Band b is made of the entries from `bands[b]` up to `bands[b + 1]`.
     """
-    n, (slots, rows) = len(y), fitted_slots(layout, values)
-    tape, basis, count = new_tape(layout, n), np.empty((len(slots), n)), len(slots)
-    forward(layout, values, data, n, tape)
-    backward(layout, values, data, n, tape, rows, basis)
+    n, (fitted, rows) = len(y), fitted_constants(program, values)
+    tape, basis, count = new_tape(program, n), np.empty((len(fitted), n)), len(fitted)
+    forward(program, values, data, n, tape)
+    backward(program, values, data, n, tape, rows, basis)
     orthonormalise(basis, n, tuned.ridge)
     residual = y - tape.outputs[-1]
     error = dot(residual, residual, n)
@@ -60,24 +60,34 @@ def survey(
     shape = len(values) + 1, len(bands) - 1
     found = Survey(
         np.full(shape, -1), np.zeros(shape), np.zeros(shape),
-        np.empty((len(values), 3)), np.empty(len(layout.functions)),
+        np.empty((len(values), 3)), np.empty(len(program.functions)),
     )  # fmt: skip
     weights, total = np.empty(n), np.empty(n)
-    for form in range(len(layout.functions)):
+    for form in range(len(program.functions)):
         found.outputs[form] = tape.outputs[form].mean()
         for i in range(n):
             total[i] = 0.0
-        for slot in range(layout.slots[form + 1] - 1, layout.slots[form] - 1, -1):
-            whole = slot == layout.slots[form]
+        for constant in range(program.biases[form + 1] - 1, program.biases[form] - 1, -1):
+            whole = constant == program.biases[form]
             for i in range(n):
-                weights[i] = values[slot] * tape.products[slot, i]
+                weights[i] = values[constant] * tape.products[constant, i]
                 total[i] += weights[i]
-            _describe(total if whole else weights, found.moments[slot])
+            _describe(total if whole else weights, found.moments[constant])
             for i in range(n):
                 weights[i] = tape.adjoints[form, i] * (1.0 if whole else weights[i])
-            _screen(weights, basis, residual, error, units[: ends[slot]], bands, found, slot, tuned)
+            _screen(
+                weights,
+                basis,
+                residual,
+                error,
+                units[: ends[constant]],
+                bands,
+                found,
+                constant,
+                tuned,
+            )
     # The whole model is screened as a factor, which frees its bias too.
-    weights = tape.outputs[-1] - values[layout.slots[-2]]
+    weights = tape.outputs[-1] - values[program.biases[-2]]
     _screen(weights, basis, residual, error, units[: ends[-1]], bands, found, len(values), tuned)
     return found
 

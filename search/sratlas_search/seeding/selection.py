@@ -7,7 +7,6 @@ from itertools import chain
 import numpy as np
 
 from sratlas_core.arrays import Bools
-from sratlas_core.intervals import FUNCTIONS, PLAIN
 from sratlas_core.trees import Symbol, Trees, operator, variable
 from sratlas_search.distances.distance import DistanceMatrix
 from sratlas_search.seeding import tuning
@@ -15,6 +14,7 @@ from sratlas_search.seeding.breeding import Candidate, loss
 from sratlas_search.seeding.finishing import Finished
 from sratlas_search.seeding.fitting import Fit, predict
 from sratlas_search.seeding.forms import Form
+from sratlas_search.seeding.functions import FUNCTIONS, PLAIN
 from sratlas_search.seeding.sample import Dataset
 
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from sratlas_core.arrays import F64, Bools
 from sratlas_core.evaluate import evaluate
-from sratlas_core.intervals import EXP, FUNCTIONS, INV, PLAIN
 from sratlas_core.trees import CONSTANT, Kind, Node, Trees, operator, variable
 from sratlas_search.expressions.library import Library
 from sratlas_search.seeding import tuning
@@ -17,6 +16,7 @@ from sratlas_search.seeding.breeding import Candidate
 from sratlas_search.seeding.choosing import choose_seeds
 from sratlas_search.seeding.fitting import Fit
 from sratlas_search.seeding.forms import CHILD
+from sratlas_search.seeding.functions import EXP, FUNCTIONS, INV, PLAIN
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.sample import Dataset
 from sratlas_search.seeding.seeds import run_search

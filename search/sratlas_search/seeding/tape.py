@@ -1,159 +1,153 @@
 """One model's values and derivatives on rows of data."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from sratlas_core.arrays import F64, I32, I64
-from sratlas_core.intervals import EXP, INV, LOG, SIN, SQRT, SQUARE, TANH
-from sratlas_core.jit import kernel, summing_kernel
-from sratlas_search.seeding.elementary import exp, sin_cos
-from sratlas_search.seeding.forms import CHILD
+from sratlas_core.arrays import F64, I32, I64, Array
+from sratlas_core.jit import borrowing_kernel, kernel
+from sratlas_core.operator_loops import differentiate
+from sratlas_search.seeding.forms import CHILD, Form
+from sratlas_search.seeding.functions import EXP, INV, PLAIN, compiled_functions
 
 
-class Layout(NamedTuple):
-    """A form's code, indexed. A slot is a place in its values: a bias or a term's coefficient."""
+class Program(NamedTuple):
+    """A model's code, with the indexes that kernels need to run it.
+
+    The model's constants are numbered as in its values: each form has its bias, and then the
+    coefficient of each of its terms.
+    """
 
     functions: I64
-    slots: I64
-    """Form f has its bias at `slots[f]`, and its terms up to `slots[f + 1]`."""
+    """Each form's function."""
+    biases: I64
+    """The number of each form's bias, and lastly the number of constants."""
     starts: I64
-    """Each slot's first place in `factors`."""
+    """Where the factors that each constant multiplies begin in `factors`."""
     factors: I64
     """A column, or for the inner form f, `-1 - f`."""
+    facts: Array
+    """`functions.Compiled.facts`, which has the address of each function's loop."""
 
 
 class Tape(NamedTuple):
+    """What `forward` and `backward` record for each row of data."""
+
     products: F64
-    """(slots, rows): what each value multiplies."""
+    """(constants, rows): what each constant multiplies."""
     outputs: F64
-    """(forms, rows), like the next two."""
+    """(forms, rows): each form's value."""
     slopes: F64
-    """Of a form's function, at its sum."""
+    """(forms, rows): the derivative of each form's function, at the form's sum."""
     adjoints: F64
-    """The model's derivative by a form's sum."""
+    """(forms, rows): the model's derivative by each form's sum."""
+
+
+def program_of(model: Form) -> Program:
+    """Index a model's code."""
+    return read_code(np.array(model.code, np.int32), compiled_functions().facts)
 
 
 @kernel
-def lay_out(code: I32) -> Layout:
-    functions, slots = np.empty(len(code), np.int64), np.zeros(len(code) + 1, np.int64)
+def read_code(code: I32, facts: Array) -> Program:
+    """Index code in the format of `Form.code`."""
+    functions, biases = np.empty(len(code), np.int64), np.zeros(len(code) + 1, np.int64)
     starts, factors = np.zeros(len(code) + 1, np.int64), np.empty(len(code), np.int64)
     waiting = np.empty(len(code), np.int64)
-    at = forms = slot = used = top = 0
+    at = forms = constant = used = top = 0
     while at < len(code):
         functions[forms], terms, first = code[at], code[at + 1], used
-        at, slot = at + 2, slot + 1
-        starts[slot] = used
+        at, constant = at + 2, constant + 1
+        starts[constant] = used
         for _ in range(terms):
             for i in range(code[at]):
                 factors[used] = code[at + 1 + i]
                 used += 1
-            at, slot = at + 1 + code[at], slot + 1
-            starts[slot] = used
+            at, constant = at + 1 + code[at], constant + 1
+            starts[constant] = used
         for i in range(used - 1, first - 1, -1):
             if factors[i] == CHILD:
                 top -= 1
                 factors[i] = -1 - waiting[top]
         waiting[top] = forms
         top, forms = top + 1, forms + 1
-        slots[forms] = slot
-    return Layout(functions[:forms], slots[: forms + 1], starts[: slot + 1], factors[:used])
+        biases[forms] = constant
+    return Program(
+        functions[:forms], biases[: forms + 1], starts[: constant + 1], factors[:used], facts
+    )
 
 
 @kernel
-def new_tape(layout: Layout, rows: int) -> Tape:
-    shape = len(layout.functions), rows
+def new_tape(program: Program, rows: int) -> Tape:
+    """Make room to run a program on so many rows."""
+    shape = len(program.functions), rows
     tape = Tape(
-        np.empty((layout.slots[-1], rows)), np.empty(shape), np.empty(shape), np.empty(shape)
+        np.empty((program.biases[-1], rows)), np.empty(shape), np.empty(shape), np.empty(shape)
     )
-    for form in range(len(layout.functions)):
+    for form in range(len(program.functions)):
         for i in range(rows):
-            tape.products[layout.slots[form], i] = tape.slopes[form, i] = 1.0
+            tape.products[program.biases[form], i] = tape.slopes[form, i] = 1.0
     return tape
 
 
-@summing_kernel
-def forward(layout: Layout, values: F64, data: F64, n: int, tape: Tape) -> bool:
+@borrowing_kernel
+def forward(program: Program, values: F64, data: F64, n: int, tape: Tape) -> bool:
     """Evaluate on the first n of (columns, rows) data. Say whether no divisor changes its sign."""
-    functions, slots, starts, factors = layout
+    functions, biases, starts, factors, facts = program
     products, outputs, slopes, _ = tape
     regular = True
     for form in range(len(functions)):
-        bias = values[slots[form]]
+        # A function's loop replaces its argument by its slope, so the sum is made there.
+        function, bias = functions[form], values[biases[form]]
+        total = outputs[form] if function == PLAIN else slopes[form]
         for i in range(n):
-            outputs[form, i] = bias
-        for slot in range(slots[form] + 1, slots[form + 1]):
-            for at in range(starts[slot], starts[slot + 1]):
+            total[i] = bias
+        for constant in range(biases[form] + 1, biases[form + 1]):
+            for at in range(starts[constant], starts[constant + 1]):
                 factor = data[factors[at]] if factors[at] >= 0 else outputs[-1 - factors[at]]
-                if at == starts[slot]:
+                if at == starts[constant]:
                     for i in range(n):
-                        products[slot, i] = factor[i]
+                        products[constant, i] = factor[i]
                 else:
                     for i in range(n):
-                        products[slot, i] *= factor[i]
-            coefficient = values[slot]
+                        products[constant, i] *= factor[i]
+            coefficient = values[constant]
             for i in range(n):
-                outputs[form, i] += coefficient * products[slot, i]
-        regular &= _apply(functions[form], outputs[form], slopes[form], n)
+                total[i] += coefficient * products[constant, i]
+        if function == INV:
+            negative = 0
+            for i in range(n):
+                negative += total[i] < 0
+            regular &= negative == 0 or negative == n
+        if function != PLAIN:
+            differentiate(facts[function].loop, outputs[form], total, total, total, n)
     return regular
 
 
-@summing_kernel
-def _apply(function: int, x: F64, slope: F64, n: int) -> bool:
-    positive = n
-    if function == INV:
-        for i in range(n):
-            positive -= x[i] < 0
-            x[i] = 1 / x[i]
-            slope[i] = -x[i] * x[i]
-    elif function == SQUARE:
-        for i in range(n):
-            x[i], slope[i] = x[i] * x[i], 2 * x[i]
-    elif function == EXP:
-        for i in range(n):
-            x[i] = slope[i] = exp(x[i])
-    elif function == LOG:
-        for i in range(n):
-            x[i], slope[i] = np.log(x[i]), 1 / x[i]
-    elif function == SIN:
-        for i in range(n):
-            x[i], slope[i] = sin_cos(x[i])
-    elif function == SQRT:
-        for i in range(n):
-            x[i] = math.sqrt(x[i])
-            slope[i] = 0.5 / x[i] if x[i] > 0 else 0.0
-    elif function == TANH:
-        for i in range(n):
-            x[i] = 1 - 2 / (exp(2 * x[i]) + 1)
-            slope[i] = 1 - x[i] * x[i]
-    return positive == 0 or positive == n
-
-
-@summing_kernel
+@borrowing_kernel
 def backward(
-    layout: Layout, values: F64, data: F64, n: int, tape: Tape, rows: I64, jacobian: F64
+    program: Program, values: F64, data: F64, n: int, tape: Tape, rows: I64, jacobian: F64
 ) -> None:
-    """After `forward`, put the derivative by each slot in row `rows[slot]`, unless that is -1."""
-    functions, slots, starts, factors = layout
+    """After `forward`, fill in the Jacobian. `rows` gives each constant's row in it, or -1."""
+    functions, biases, starts, factors, _ = program
     products, outputs, slopes, adjoints = tape
     for i in range(n):
         adjoints[-1, i] = 1.0
     for form in range(len(functions) - 1, -1, -1):
         adjoint = adjoints[form]
-        for slot in range(slots[form], slots[form + 1]):
-            if rows[slot] >= 0:
-                derivative = jacobian[rows[slot]]
+        for constant in range(biases[form], biases[form + 1]):
+            if rows[constant] >= 0:
+                derivative = jacobian[rows[constant]]
                 for i in range(n):
-                    derivative[i] = adjoint[i] * products[slot, i]
-            for at in range(starts[slot], starts[slot + 1]):
+                    derivative[i] = adjoint[i] * products[constant, i]
+            for at in range(starts[constant], starts[constant + 1]):
                 if factors[at] >= 0:
                     continue
                 inner, slope = adjoints[-1 - factors[at]], slopes[-1 - factors[at]]
-                coefficient = values[slot]
+                coefficient = values[constant]
                 for i in range(n):
                     inner[i] = coefficient * adjoint[i] * slope[i]
-                for other in range(starts[slot], starts[slot + 1]):
+                for other in range(starts[constant], starts[constant + 1]):
                     if other != at:
                         which = factors[other]
                         factor = data[which] if which >= 0 else outputs[-1 - which]
@@ -162,20 +156,20 @@ def backward(
 
 
 @kernel
-def fitted_slots(layout: Layout, values: F64) -> tuple[I64, I64]:
-    """Return the slots that are fitted, and each slot's place among those or -1.
+def fitted_constants(program: Program, values: F64) -> tuple[I64, I64]:
+    """Return the constants that are fitted, and each constant's place among those or -1.
 
     The bias of an exponential only repeats a coefficient. So does one coefficient in a sum whose
     scale can be taken out, but which one would be safe to hold changes as the fit goes on.
     """
-    slots, rows, count = np.empty(len(values), np.int64), np.full(len(values), -1), 0
-    for form, function in enumerate(layout.functions):
-        for slot in range(layout.slots[form], layout.slots[form + 1]):
-            if slot == layout.slots[form]:
-                fitted = values[slot] != 0 and function != EXP
+    chosen, rows, count = np.empty(len(values), np.int64), np.full(len(values), -1), 0
+    for form, function in enumerate(program.functions):
+        for constant in range(program.biases[form], program.biases[form + 1]):
+            if constant == program.biases[form]:
+                fitted = values[constant] != 0 and function != EXP
             else:
-                fitted = values[slot] != 1
-            if fitted or form == len(layout.functions) - 1:
-                slots[count], rows[slot] = slot, count
+                fitted = values[constant] != 1
+            if fitted or form == len(program.functions) - 1:
+                chosen[count], rows[constant] = constant, count
                 count += 1
-    return slots[:count], rows
+    return chosen[:count], rows

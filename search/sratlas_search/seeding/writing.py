@@ -5,16 +5,18 @@ import math
 from collections.abc import Sequence
 from itertools import count
 
-from sratlas_core.intervals import EXP, FUNCTIONS, INV, PLAIN, SIN, SQUARE, TANH
 from sratlas_core.trees import CONSTANT, Node, operator, variable
 from sratlas_search.seeding import tuning
 from sratlas_search.seeding.forms import Form, Term
+from sratlas_search.seeding.functions import EXP, FUNCTIONS, INV, ODD, PLAIN, SIN, SQUARE
 from sratlas_search.seeding.rules import Rules
 
 _Tree = tuple[int, list[Node]]
 """A depth and a prefix."""
 _POWERS = {PLAIN: 1, INV: -1, SQUARE: 2}
 """The functions that a sum's scale can be taken out of."""
+_UNWRITTEN = (PLAIN, INV)
+"""The functions that take no node of their own. An inverse is written as a divisor."""
 
 
 class Writer:
@@ -23,7 +25,10 @@ class Writer:
     def __init__(self, rules: Rules) -> None:
         self._rules, self._weighted = rules, rules.weighted
         self._add, self._mul, self._div = (rules.cost(name)[0] for name in ("add", "mul", "div"))
-        self._costs = [(0, 1, 0), (0, 1, 0), *map(rules.cost, FUNCTIONS[2:])]
+        self._costs = [
+            (0, 1, 0) if function in _UNWRITTEN else rules.cost(name)
+            for function, name in enumerate(FUNCTIONS)
+        ]
 
     def size(self, model: Form) -> tuple[int, int]:
         """Return the length and the depth that `prefix` will at most have in the engine."""
@@ -47,7 +52,8 @@ class Writer:
             if paying and form.function in _POWERS:
                 length -= self._mul + 1
             nodes, copies, levels = self._costs[form.function]
-            form.size = nodes + copies * length, depth + levels, form.function <= INV and not paying
+            scalable = form.function in _UNWRITTEN and not paying
+            form.size = nodes + copies * length, depth + levels, scalable
         return form.size
 
     def _sum_size(self, form: Form, biased: bool, units: bool) -> tuple[int, int, bool]:
@@ -104,7 +110,8 @@ class Writer:
                 coefficient *= math.exp(factor.bias)
                 factors[at] = Form(EXP, 0.0, factor.terms)
             elif (
-                factor.function in (SIN, TANH)
+                factor.function in ODD
+                and factor.function not in _POWERS
                 and factor.terms[0].coefficient < 0
                 and not _is_bare(term)
                 and not any(map(_is_bare, factor.terms))
@@ -144,7 +151,7 @@ class Writer:
                 else (FUNCTIONS[factor.function], factor.bias)
             )
             depth, nodes = self._sum(bias, factor.terms)
-            if factor.function > INV:
+            if factor.function not in _UNWRITTEN:
                 depth += self._costs[factor.function][2]
                 nodes = [(operator(name), 1.0), *nodes]
             (below if factor.function == INV else above).append((depth, nodes))

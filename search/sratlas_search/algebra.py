@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from sratlas_core.arrays import F64, Array
-from sratlas_core.jit import summing_kernel
+from sratlas_core.jit import borrowing_kernel, summing_kernel
 
 
-@summing_kernel
+@borrowing_kernel
 def dot(a: Array, b: Array, n: int) -> float:
     """Return the dot product of the first n entries of two vectors."""
     total = 0.0
@@ -17,7 +17,7 @@ def dot(a: Array, b: Array, n: int) -> float:
     return total
 
 
-@summing_kernel
+@borrowing_kernel
 def products(a: Array, b: Array, n: int, lower: bool, out: Array) -> None:
     """Set `out[i, j]` to the dot product of the first n entries of `a[i]` and `b[j]`.
 
@@ -41,7 +41,7 @@ def products(a: Array, b: Array, n: int, lower: bool, out: Array) -> None:
             out[i3, j0], out[i3, j1], out[i3, j2] = s30, s31, s32
 
 
-@summing_kernel
+@borrowing_kernel
 def cholesky(gram: F64, damping: F64, lower: F64) -> None:
     """Factor `gram + diag(damping)`, reading only its lower triangle."""
     for i in range(len(damping)):
@@ -55,7 +55,7 @@ def cholesky(gram: F64, damping: F64, lower: F64) -> None:
                 lower[i, i] = math.sqrt(max(total, 0.0) + damping[i] + 1e-300)
 
 
-@summing_kernel
+@borrowing_kernel
 def solve(lower: F64, vector: F64) -> None:
     """Overwrite `vector` with the solution of the factored system."""
     for i in range(len(vector)):
