@@ -95,6 +95,9 @@ class Seed:
     """The terms of the atlas's library that it was made from."""
     front: bool
     """Whether it fits better than every other seed that is as short."""
+    given: bool = False
+    """Whether it is the best individual of `start`, at most scaled, since nothing better was found.
+    Only the first seed can be. It alone may break the limits or have a pole."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +109,8 @@ class Seeds(_Result, Sequence[Seed]):
     """The seeds over the caller's operators, ready for `to_text` or `evaluate`."""
     shortfall: str
     """Why there are fewer than were asked for, if so."""
+    errors: Mapping[int, str] = field(default_factory=dict)
+    """Why an individual of `start` could not be used, by its position."""
 
     def __len__(self) -> int:
         return len(self.seeds)

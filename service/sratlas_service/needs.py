@@ -37,7 +37,7 @@ _PARSED_CHARACTER, _PARSED_AT_ONCE = 100, 2**18
 """The parser's arrays, and the characters that each of its threads reads at a time."""
 _PRINTED_NODE = 200
 """Writing one node of a frequent subtree as text."""
-_NEAREST_NODE, _SUBTREES_NODE = 12, 80
+_NEAREST_NODE, _SUBTREES_NODE, _START_NODE = 12, 80, 40
 """What those queries work with, for each node of a population."""
 _UNMEASURED, _COPIES = 100_000_000, 8
 """What a call with no estimate of its own is allowed, and how many copies of each of its arrays."""
@@ -176,9 +176,11 @@ def climbing(index: Index, X: F64, climbs: int, patience: int) -> int:
     return climbs * (seen * _LOOKED_AT + _TEXT) + X.nbytes + _scoring(index, *X.shape)
 
 
-def seeding(X: F64, size: int) -> int:
+def seeding(X: F64, size: int, start: Population | None) -> int:
     """Estimate `seed_population`. The worker has its own copy of the table."""
     rows, columns = X.shape
     samples = 8 * 6 * min(rows, 8192) * min(columns, 256)
-    outputs = 8 * 4 * min(rows * (size + 100), max(2**23, rows))  # of the seeds
-    return int(X.nbytes + 48 * rows + samples + outputs + _SEARCH + _SEED * size)
+    trees = max(size + 100, start.size if start else 0)
+    outputs = 8 * 4 * min(rows * trees, max(2**23, rows))
+    given = 2 * _population(start, _START_NODE)  # in the server, and again in the worker
+    return int(X.nbytes + 48 * rows + samples + outputs + given + _SEARCH + _SEED * size)

@@ -8,6 +8,7 @@ from sratlas_core.trees import Trees
 from sratlas_search.expressions.library import Library
 from sratlas_search.seeding.fitting import predict
 from sratlas_search.seeding.rules import Rules
+from sratlas_search.seeding.sample import prepare
 from sratlas_search.seeding.seeds import run_search, seed_population
 from sratlas_search.seeding.survey_models import _prefix, fitted_models
 from tests import oracles
@@ -35,7 +36,7 @@ def r2_of(trees):
 
 def test_the_seeds_come_first(library, found):
     limits = {"max_length": 50, "max_depth": None, "operators": None, "dialect": "infix"}
-    seeds = seed_population(library, X, Y, size=40, **limits, **OPTIONS)
+    seeds = seed_population(library, X, Y, size=40, start=Trees.from_prefixes([]), **limits, **OPTIONS)
     assert sratlas.to_text(found.trees[: found.seeds]) == [seed.text for seed in seeds]
 
 
@@ -56,8 +57,9 @@ def test_a_small_count_keeps_the_seeds_and_the_spread(library, found):
 
 def test_the_quick_writer_keeps_every_models_outputs(library):
     met, rules = [], Rules.of("infix", None, 50, None)
-    _, finisher = run_search(library, X, Y, rules, **OPTIONS, watch=met.append)
-    dataset = finisher.dataset
+    random = np.random.default_rng(4)
+    dataset = prepare(X, Y, random)
+    run_search(library, X, Y, dataset, rules, 0.08, random, watch=met.append)
     trees = Trees.from_prefixes(_prefix(candidate.fit, dataset) for candidate in met)
     expected = [predict(candidate.fit, dataset.whole.data)[: len(Y)] for candidate in met]
     outputs = (sratlas.evaluate(trees, X[:, dataset.columns]) - dataset.centre) / dataset.spread

@@ -96,11 +96,11 @@ def as_columns(columns: Columns, names: Sequence[str] | None) -> list[Any] | Non
     return [list(names or ()).index(c) if isinstance(c, str) else c for c in chosen]
 
 
-def warn_of(errors: Mapping[int, str]) -> None:
-    """Tell the caller's caller why some results are NaN."""
+def warn_of(errors: Mapping[int, str], effect: str = "gives NaN") -> None:
+    """Tell the caller's caller which individuals could not be used, and what came of that."""
     for tree, cause in errors.items():
         others = f" (and {len(errors) - 1:,} more)" if len(errors) > 1 else ""
-        warnings.warn(f"individual {tree} gives NaN{others}: {cause}", RuntimeWarning, stacklevel=3)
+        warnings.warn(f"individual {tree} {effect}{others}: {cause}", RuntimeWarning, stacklevel=3)
         return
 
 

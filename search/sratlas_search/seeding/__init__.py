@@ -3,6 +3,8 @@
 Start reading at `seeds`, which calls the stages in order:
 
 1. `sample` chooses the rows and columns to use, and `rules` says what the caller's engine allows.
+   `own` and `start` supply models to start from: the atlas's own expressions, and the caller's
+   individuals.
 2. `search` improves models in rounds. Each round draws a `dictionary` of library terms on the
    caller's columns, and `breeding` makes children of the best models.
 3. For each parent, `screening` estimates where each term would help, and `moves` makes the

@@ -15,8 +15,14 @@ from sratlas_search.seeding.sample import Dataset
 from sratlas_search.seeding.search import Search
 
 
-def choose_seeds(search: Search, finisher: Finisher, size: int) -> list[Finished]:
-    """Return up to `size` distinct seeds, by falling R². The first should do best on new rows."""
+def choose_seeds(
+    search: Search, finisher: Finisher, size: int, least_r2: float = 0.0
+) -> list[Finished]:
+    """Return up to `size` distinct seeds, by falling R².
+
+    The first is the model that should do best on new rows. If its R² is under `least_r2`, the most
+    promising finalist that reaches that R² goes before it, if there is one.
+    """
     tuned, limit = tuning.Choosing, search.breeder.rules.max_length
     candidates = selection.by_turns([c for c in search.ranked if c.length <= limit])
     finalists = _finalists(candidates[: tuned.finalists], finisher, finisher.dataset)
@@ -30,7 +36,10 @@ def choose_seeds(search: Search, finisher: Finisher, size: int) -> list[Finished
     seeds.add(finalists[:1], size)
     seeds.add((f for f, leads in zip(plausible, leading, strict=True) if leads), size)
     _fill(seeds, chain((f.fit for f in plausible), pool), finisher, size, search.random)
-    return sorted(seeds.kept, key=lambda seed: -seed.r2)
+    chosen = sorted(seeds.kept, key=lambda seed: -seed.r2)
+    if seeds.ceiling < least_r2:
+        chosen[:0] = [finalist for finalist in finalists if finalist.r2 >= least_r2][:1]
+    return chosen[:size]
 
 
 class _Chosen:

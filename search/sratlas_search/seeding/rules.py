@@ -72,7 +72,7 @@ class Rules:
         """Put the engine's protected operators in place of the plain ones, node for node."""
         own = {OPERATORS[name].protects: name for name in sorted(self.operators)}
         own |= {name: name for name in self.operators}
-        return plain.relabel(lambda s: s._replace(name=own.get(s.name, s.name)))
+        return plain.relabel(lambda s: s._replace(name=own.get(s.name, s.name)) if s.arity else s)
 
     def fit(self, plain: Trees) -> Bools:
         """Return which trees are within the limits on length and depth."""

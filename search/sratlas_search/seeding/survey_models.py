@@ -18,7 +18,8 @@ from sratlas_search.seeding.fitting import Fit
 from sratlas_search.seeding.forms import CHILD
 from sratlas_search.seeding.functions import EXP, FUNCTIONS, INV, PLAIN
 from sratlas_search.seeding.rules import Rules
-from sratlas_search.seeding.sample import Dataset
+from sratlas_search.seeding.sample import Dataset, prepare
+from sratlas_search.seeding.finishing import Finisher
 from sratlas_search.seeding.seeds import run_search
 from sratlas_search.seeding.writing import _POWERS
 
@@ -78,7 +79,10 @@ def fitted_models(
             met[key] = candidate.length, candidate.fit
 
     rules = Rules.of("infix", None, tuning.Surveying.max_length, None)
-    search, finisher = run_search(library, X, y, rules, effort, random_state, watch)
+    random = np.random.default_rng(random_state)
+    dataset = prepare(X, y, random)
+    search = run_search(library, X, y, dataset, rules, effort, random, watch=watch)
+    finisher = Finisher(X, y, dataset, rules)
     if seeds is None:
         seeds = int(np.clip(tuning.Surveying.seed_outputs // len(y), *tuning.Surveying.seeds))
     chosen = choose_seeds(search, finisher, seeds)[:count]
@@ -89,11 +93,11 @@ def fitted_models(
             met.pop(_identity(candidate.fit), None)
     others = _spread(met.values())[: count - len(chosen)]
 
-    prefixes = (_prefix(fitted, finisher.dataset) for fitted in others)
+    prefixes = (_prefix(fitted, dataset) for fitted in others)
     rest = finisher.packed(prefixes, tuning.Surveying.digits, tuning.Surveying.unnoticed)
     first = Trees.from_prefixes(seed.prefix for seed in chosen)
     return FittedModels(
-        Trees.concatenate([first, rest[_faithful(rest, others, finisher.dataset)]]), len(chosen)
+        Trees.concatenate([first, rest[_faithful(rest, others, dataset)]]), len(chosen)
     )
 
 

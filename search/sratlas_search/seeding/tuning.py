@@ -48,16 +48,27 @@ class Sampling:
 
 
 class Adopting:
-    """Which expressions from outside the search it starts from."""
+    """Which of an atlas's own expressions, or of a caller's individuals, the search starts from."""
 
     taken = 100
-    """At most this many are fitted, so that they cost less than one round."""
+    """At most this many of each kind are fitted, so that they cost about as much as one round."""
     screened = 2000
     """A choice of columns for an atlas's own expressions is judged on at most this many of them,
     because many choices are tried."""
     r2_digits = 12
     """Expressions whose R² agree to this many digits count as one, since they differ only by
     rounding."""
+    longest = 500
+    """An expression is left out if it has more nodes than this in the search's own operators, since
+    it could not become a model that is short enough."""
+    dismantled = 30
+    """The subtrees of this many of the best individuals in a caller's population are tried too.
+    They save what is good in individuals that are too long, or that have other operators."""
+    subtrees = 5000
+    """At most this many of those subtrees are scored, which bounds the time on bloated trees."""
+    longest_expansion = 2000
+    """A protected operator that must be spelt out with conditions repeats its arguments, so nested
+    ones double in size. Past this many nodes they are written by name instead."""
     largest_power = 8
     """A whole power up to this one becomes a product. A larger one would make too many nodes, and
     becomes the exponential of a logarithm."""

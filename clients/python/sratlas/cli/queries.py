@@ -1,5 +1,6 @@
 """The commands that ask an atlas: nearest, rank, seed and climb."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
@@ -134,16 +135,30 @@ def rank(
 @click.option("--names", is_flag=True, help="Print the columns' names instead of their numbers.")
 @options.field("SeedPopulation", "effort", "The work to do; 1 takes a few seconds.")
 @options.field("SeedPopulation", "random_state", _RANDOM_STATE)
+@click.option("--start", type=text.FILE, help="Go on from a list of individuals, or saved results.")
+@click.option(
+    "--start-dialect",
+    type=click.Choice(list(DIALECTS)),
+    help="The engine that printed those.  [default: --dialect if given, or else told from the file]",
+)
 @options.format
 def seed(
     atlas: str, data: Path, target: str, ignore: tuple[str, ...], dialect: str, names: bool,
-    format: str, **settings: Any,
+    start: TextIO | None, start_dialect: str | None, format: str, **settings: Any,
 ) -> None:  # fmt: skip
     """Make an initial population that fits a column of DATA."""
     table = read_table(data, target, ignore)
-    with options.reach(atlas) as opened:
-        engine = "infix" if dialect == "latex" else dialect
-        seeds = opened.seed_population(table.X, table.y, dialect=engine, **settings)
+    engine = "infix" if dialect == "latex" else dialect
+    spelling = start_dialect or (None if engine == _SEEDS_DIALECT else engine)
+    listed = lines.Lines(start, spelling, table.names) if start else None
+    given = listed.trees() if listed else None
+    with options.reach(atlas) as opened, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "individual .* is left out")  # the lines are named below
+        seeds = opened.seed_population(table.X, table.y, dialect=engine, start=given, **settings)
+    if listed:
+        listed.report(seeds.errors)
+    if seeds and seeds[0].given:
+        click.echo("nothing fits better than the best individual given, which is first", err=True)
     if seeds.shortfall:
         click.echo(seeds.shortfall, err=True)
     shown = table.names if names else shown_names(table.names, dialect)
