@@ -77,6 +77,22 @@ class Trees:
 
     Kernels trust the arrays, so make a batch from your own arrays with `from_arrays`.
 
+    Attributes
+    ----------
+    symbols : tuple of Symbol
+        The distinct labels of the nodes.
+    nodes : ndarray of int
+        Each node's index in `symbols`.
+    values : ndarray of float
+        Each node's constant or weight, and 1 for the others. It may be one number, broadcast.
+    offsets : ndarray of int
+        Where each tree's nodes begin, and lastly their number.
+    errors : mapping of int to str
+        Why each empty tree could not be read, by its position.
+    names : tuple of str or None
+        The names of the columns that the variables stand for, if known. They are neither sent to a
+        server nor stored.
+
     Examples
     --------
     >>> trees = sratlas.parse(["x0 + 1", "sin(x0)", "x0 +"], strict=False)
@@ -88,16 +104,10 @@ class Trees:
 
     symbols: tuple[Symbol, ...]
     nodes: I32
-    """Each node's index in `symbols`."""
     values: F64
-    """Each node's constant or weight; 1 for the others. It may be one number, broadcast."""
     offsets: I64
-    """Where each tree's nodes begin, and lastly their number."""
     errors: Mapping[int, str] = field(default_factory=dict)
-    """Why each empty tree could not be read, by its position."""
     names: tuple[str, ...] | None = None
-    """The names of the columns that the variables stand for, if known. They are neither sent to a
-    server nor stored."""
 
     @staticmethod
     def from_arrays(
@@ -161,7 +171,24 @@ class Trees:
 
     @staticmethod
     def from_prefixes(prefixes: Iterable[Sequence[Node]]) -> Trees:
-        """Pack lists of nodes, which are checked like any arrays."""
+        """Make a batch from lists of nodes.
+
+        Parameters
+        ----------
+        prefixes : iterable of sequences of (Symbol, float)
+            Each tree's nodes in prefix order, as `prefix` returns them.
+
+        Returns
+        -------
+        Trees
+            It is checked as in `from_arrays`.
+
+        Examples
+        --------
+        >>> trees = sratlas.parse(["sin(x0)", "x1 + 2"])
+        >>> sratlas.to_text(sratlas.Trees.from_prefixes([trees.prefix(0)[1:]]))
+        ['x0']
+        """
         table: dict[Symbol, int] = {}
         nodes: list[int] = []
         values: list[float] = []
@@ -229,12 +256,26 @@ class Trees:
 
     @cached_property
     def lengths(self) -> I64:
-        """Each tree's number of nodes."""
+        """Each tree's number of nodes.
+
+        Examples
+        --------
+        >>> trees = sratlas.parse(["sin(x0)", "x1 + 2"])
+        >>> trees.lengths.tolist()
+        [2, 3]
+        """
         return np.diff(self.offsets)
 
     @cached_property
     def arities(self) -> I32:
-        """Each symbol's number of children."""
+        """Each symbol's number of children.
+
+        Examples
+        --------
+        >>> trees = sratlas.parse(["sin(x0)", "x1 + 2"])
+        >>> trees.arities[trees.nodes].tolist()
+        [1, 0, 2, 0, 0]
+        """
         return np.array([symbol.arity for symbol in self.symbols], np.int32)
 
     @cached_property
@@ -242,7 +283,20 @@ class Trees:
         return np.arange(len(self))
 
     def checked(self) -> Trees:
-        """Return a batch that kernels can trust, whoever made or changed this one."""
+        """Check a batch again, so that kernels can trust it whoever made or changed it.
+
+        Returns
+        -------
+        Trees
+            It is checked as in `from_arrays`.
+
+        Examples
+        --------
+        >>> trees = sratlas.parse(["sin(x0)", "x1 + 2"])
+        >>> trees.nodes[1] = trees.nodes[0]  # sin(sin( is not a whole tree
+        >>> list(trees.checked().errors)
+        [0]
+        """
         arrays = self.nodes, self.values, np.diff(self.offsets)
         return replace(Trees.from_arrays(self.symbols, *arrays, self.errors), names=self.names)
 
@@ -280,13 +334,47 @@ class Trees:
         return replace(renumbered, names=tuple(names))
 
     def prefix(self, tree: int) -> list[Node]:
-        """Return one tree's symbols and values, in prefix order."""
+        """List one tree's nodes in prefix order.
+
+        Parameters
+        ----------
+        tree : int
+            The tree's position.
+
+        Returns
+        -------
+        list of (Symbol, float)
+            Each node's label, with its constant, its weight or 1.
+
+        Examples
+        --------
+        >>> trees = sratlas.parse(["sin(x0)", "x1 + 2"])
+        >>> [(symbol.name, value) for symbol, value in trees.prefix(1)]
+        [('add', 1.0), ('', 1.0), ('', 2.0)]
+        """
         span = slice(self.offsets[tree], self.offsets[tree + 1])
         symbols = map(self.symbols.__getitem__, self.nodes[span].tolist())
         return list(zip(symbols, self.values[span].tolist(), strict=True))
 
     def find(self, test: Callable[[Symbol], bool]) -> dict[int, Symbol]:
-        """Map each tree that holds a symbol passing `test` to the first such symbol."""
+        """Find the trees that hold a certain kind of symbol.
+
+        Parameters
+        ----------
+        test : callable
+            It takes a `Symbol`, and returns whether that is one of those sought.
+
+        Returns
+        -------
+        dict of int to Symbol
+            The first such symbol in each of those trees, by the tree's position.
+
+        Examples
+        --------
+        >>> trees = sratlas.parse(["sin(x0)", "x1 + 2"])
+        >>> list(trees.find(lambda symbol: symbol.name == "add"))
+        [1]
+        """
         passes = np.array([test(symbol) for symbol in self.symbols], bool)
         if not passes.any():
             return {}
@@ -296,11 +384,47 @@ class Trees:
         return dict(zip(trees.tolist(), found, strict=True))
 
     def relabel(self, change: Callable[[Symbol], Symbol]) -> Trees:
-        """Replace each symbol by another of the same arity."""
+        """Replace each symbol by another that has the same number of children.
+
+        Parameters
+        ----------
+        change : callable
+            It takes a `Symbol`, and returns the one to put in its place.
+
+        Returns
+        -------
+        Trees
+            A new batch of the same shapes.
+
+        Examples
+        --------
+        >>> trees = sratlas.parse(["sin(x0)", "x1 + 2"])
+        >>> changed = trees.relabel(lambda s: s._replace(name="cos") if s.name == "sin" else s)
+        >>> sratlas.to_text(changed[0])
+        ['cos(x0)']
+        """
         return replace(self, symbols=tuple(map(change, self.symbols)))
 
     def without(self, causes: Mapping[int, str]) -> Trees:
-        """Return the batch with the given trees emptied, recording why."""
+        """Empty some trees, and record why.
+
+        Parameters
+        ----------
+        causes : mapping of int to str
+            The reason for each tree to be emptied, by its position.
+
+        Returns
+        -------
+        Trees
+            A batch of the same length, with the reasons among its `errors`.
+
+        Examples
+        --------
+        >>> trees = sratlas.parse(["sin(x0)", "x1 + 2"])
+        >>> kept = trees.without({0: "it is periodic"})
+        >>> kept.lengths.tolist(), kept.errors
+        ([0, 3], {0: 'it is periodic'})
+        """
         if not causes:
             return self
         lengths = self.lengths.copy()
@@ -309,7 +433,28 @@ class Trees:
         return self._part(nodes, lengths, {**self.errors, **causes})
 
     def join(self, name: str, groups: Ragged) -> Trees:
-        """Make one tree a group: a left fold of a binary operator, or a unary one applied."""
+        """Combine each group of trees into one, with an operator.
+
+        Parameters
+        ----------
+        name : str
+            A binary operator, which is applied from left to right, or a unary one if each group
+            has a single tree.
+        groups : Ragged
+            The positions of the trees in each group.
+
+        Returns
+        -------
+        Trees
+            One tree for each group.
+
+        Examples
+        --------
+        >>> from sratlas_core.arrays import Ragged
+        >>> trees = sratlas.parse(["sin(x0)", "x1 + 2"])
+        >>> sratlas.to_text(trees.join("mul", Ragged.from_labels(np.array([0, 0]))))
+        ['sin(x0)*(x1 + 2.0)']
+        """
         symbol = operator(name)
         symbols = tuple(dict.fromkeys((*self.symbols, symbol)))
         parts = self[groups.items]

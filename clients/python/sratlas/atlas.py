@@ -19,6 +19,7 @@ from sratlas.arguments import (
 from sratlas_core.arrays import F32, F64
 from sratlas_core.errors import SratlasError
 from sratlas_proto.calls import CALLS, Request
+from sratlas_proto.population import Population
 from sratlas_proto.results import (
     Climbs,
     Deletion,
@@ -34,7 +35,7 @@ from sratlas_proto.results import (
 )
 from sratlas_proto.rules import MOST
 
-# The defaults are written once, in atlas.proto.
+# The defaults are written once, in atlas.proto. `help()` shows their values.
 _NEAREST = CALLS["Nearest"].defaults
 _RANKING = CALLS["RankClusters"].defaults
 _SEEDING = CALLS["SeedPopulation"].defaults
@@ -56,10 +57,21 @@ class Backend(Protocol):
 
 
 class Atlas:
-    """Made by `open` or `connect`. It is safe to share between threads, and to pickle.
+    """A map of expressions, and the queries that a GP engine can put to it.
 
-    Every query takes a `timeout` in seconds. Texts are read in `dialect`, with `variables` as the
-    columns' names; a DataFrame's own names are the default.
+    Get one from `sratlas.open` or `sratlas.connect`. Both give the same answers. An atlas is a
+    context manager, and it can be shared between threads, pickled, and used after a fork.
+
+    Parameters
+    ----------
+    backend : Backend
+        What answers the calls. `open` and `connect` supply it.
+
+    Examples
+    --------
+    >>> with sratlas.open("default.atlas") as atlas:
+    ...     print(atlas.nearest("3*x0*sin(x0) + 1").expressions[0, 0])
+    x0*sin(x0)
     """
 
     def __init__(self, backend: Backend) -> None:
@@ -79,18 +91,39 @@ class Atlas:
         return self  # an atlas is immutable, so clones of an estimator share it
 
     def close(self) -> None:
+        """Release the atlas's files or its connection. Later queries raise `SratlasError`.
+
+        Examples
+        --------
+        >>> atlas = sratlas.open("default.atlas")
+        >>> atlas.close()
+        >>> atlas
+        <Atlas (closed)>
+        """
         if self._backend:
             self._backend.close()
         self._backend = None
 
     @property
     def info(self) -> Info:
-        """The atlas's build id and sizes."""
+        """The atlas's build id and sizes, as an `Info`.
+
+        Examples
+        --------
+        >>> sratlas.open("default.atlas").info.expressions > 1000
+        True
+        """
         return self._info
 
     @property
     def inputs(self) -> F64:
-        """(points, variables): where the stored phenotypes are sampled."""
+        """The rows on which the stored expressions were sampled, of shape (points, variables).
+
+        Examples
+        --------
+        >>> sratlas.open("default.atlas").inputs.shape
+        (100, 1)
+        """
         return self._info.inputs.copy()
 
     def nearest(
@@ -106,17 +139,59 @@ class Atlas:
         run: str | None = None,
         generation: int = _NEAREST.generation,
         y: ArrayLike | None = None,
-        dialect: str = "infix",
+        dialect: str = Population.dialect,
         variables: Sequence[str] | None = None,
         timeout: float | None = None,
     ) -> Hits:
-        """Find the k stored expressions that correlate best with each text, tree or output on X.
+        """Find the stored expressions whose outputs correlate best with each individual's.
 
-        They are compared on the rows of X, or else on `inputs`. `columns` says which of X's feed
-        the atlas's variables. The largest |r| is nearest, or with `signed` the largest r.
-        The search is exact. With an `effort` under 1 it is quicker, and may miss the best.
+        Parameters
+        ----------
+        queries : Trees, str, iterable of them, or array of shape (individuals, rows)
+            The individuals, or their outputs on X.
+        X : array or DataFrame of shape (rows, columns), optional
+            The rows to compare on, usually the training rows. A longer table is thinned to 512
+            rows. The default is `inputs`.
+        columns : int, str or a sequence of them, optional
+            The column of X for each of the atlas's variables, by position or by name. It is needed
+            if X has more columns than the atlas has variables.
+        k : int
+            How many matches to find for each individual.
+        signed : bool
+            Whether the largest correlation r is nearest. Otherwise the largest |r| is.
+        effort : float
+            At 1 the search is exact. Between 0 and 1 it is quicker, and may miss the best match.
+        impute : bool, optional
+            Whether to replace values that are not finite by the mean of the others. Otherwise such
+            an individual is "undefined". By default they are replaced only if X is not given.
+        run : str, optional
+            The name of a run in which to record the best matches. It needs X.
+        generation : int
+            The number under which they are recorded in that run.
+        y : array of shape (rows,), optional
+            The target by which the run's clusters are ranked. Only the run's first call needs it.
+        dialect : str
+            The dialect of the texts, as in `parse`.
+        variables : sequence of str, optional
+            The columns' names in the texts, in order. By default they are those of a DataFrame.
+        timeout : float, optional
+            The seconds after which the call raises `DeadlineError`.
 
-        With `run`, the matches are recorded as that run's `generation`. Its first call needs y.
+        Returns
+        -------
+        Hits
+            The matches, best first. An individual that cannot be matched gets a `status` that says
+            why, and does not fail the others.
+
+        Examples
+        --------
+        >>> atlas = sratlas.open("default.atlas")
+        >>> x = np.linspace(-4, 4, 100)
+        >>> hits = atlas.nearest(["3*x0*sin(x0) + 1", "2.5", "x0 +"], x)
+        >>> hits.status.tolist()
+        ['ok', 'constant', 'unparsable']
+        >>> hits.expressions[0, 0], float(hits.correlation[0, 0])
+        ('x0*sin(x0)', 1.0)
         """
         names = names_of(X) if variables is None else variables
         individuals, outputs = split_queries(queries)
@@ -138,10 +213,44 @@ class Atlas:
         impute: bool = _RANKING.impute,
         timeout: float | None = None,
     ) -> Ranking:
-        """Rank the clusters by their members' mean R² with y, on the rows of X.
+        """Rank the clusters by the mean R² of their members with a target.
 
-        `top=None` returns every cluster. An expression that is not finite on every row scores 0,
-        unless `impute` replaces those values by its mean.
+        Every stored expression is evaluated on all the rows. Its R² is its squared correlation
+        with y, so scaling and shifting it make no difference.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (rows, columns)
+            The training rows. A vector is one column.
+        y : array of shape (rows,)
+            The target.
+        columns : int, str or a sequence of them, optional
+            The column of X for each of the atlas's variables, by position or by name. If X has
+            spare columns, the default is the choice that fits y best.
+        top : int or None
+            How many clusters to return. None returns all of them.
+        members : int
+            How many of each cluster's best members to return.
+        impute : bool
+            Whether to replace an expression's values that are not finite by its mean. Otherwise
+            such an expression scores 0.
+        timeout : float, optional
+            The seconds after which the call raises `DeadlineError`.
+
+        Returns
+        -------
+        Ranking
+            The clusters, best first.
+
+        Examples
+        --------
+        >>> atlas = sratlas.open("default.atlas")
+        >>> x = np.linspace(-4, 4, 100)
+        >>> ranking = atlas.rank_clusters(x, 2 * x + 1, top=3, members=2)
+        >>> ranking.best_expressions.shape
+        (3, 2)
+        >>> print(ranking.best_expressions[0, 0], ranking.best_r2[0].round(6))
+        x0 1.0
         """
         return self._ask(
             "RankClusters", Ranking, timeout, x=X, y=y, columns=as_columns(columns, names_of(X)),
@@ -162,11 +271,45 @@ class Atlas:
         dialect: str = _SEEDING.dialect,
         timeout: float | None = None,
     ) -> Seeds:
-        """Make distinct seeds that fit y and have no pole in the range of X, best first.
+        """Make an initial population of distinct models that already fit a target.
 
-        The work is in proportion to `effort`, and at 1 takes a few seconds.
-        `dialect` names the engine: `operators` are spelt its way and default to all it has, and
-        its way of counting nodes applies. If there are fewer than `size`, `shortfall` says why.
+        The seeds have fitted constants, and no pole within the range of X.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (rows, columns)
+            The training rows. A vector is one column.
+        y : array of shape (rows,)
+            The target.
+        size : int
+            How many seeds to make.
+        max_length : int
+            The most nodes in a seed, counted as the engine counts them.
+        max_depth : int, optional
+            The most levels in a seed, where a leaf has one. By default there is no limit.
+        operators : iterable of str, optional
+            The function set, spelt as in `dialect`. By default it is all that the dialect has.
+        random_state : int
+            The same arguments and the same state give the same seeds.
+        effort : float
+            How much work to do, in proportion. At 1 it takes a few seconds.
+        dialect : str
+            The engine that will use the seeds, named as in `parse`.
+        timeout : float, optional
+            The seconds after which the call raises `DeadlineError`.
+
+        Returns
+        -------
+        Seeds
+            A sequence, best first. If it has fewer than `size`, its `shortfall` says why.
+
+        Examples
+        --------
+        >>> atlas = sratlas.open("default.atlas")
+        >>> x = np.linspace(-4, 4, 100)
+        >>> seeds = atlas.seed_population(x, 2 * x * np.sin(x) + 1, size=10, effort=0.1)
+        >>> len(seeds), seeds[0].r2 > 0.999
+        (10, True)
         """
         seeds = self._ask(
             "SeedPopulation", Seeds, timeout, x=X, y=y, size=size, max_length=max_length,
@@ -180,13 +323,39 @@ class Atlas:
         trees: Individuals,
         mode: str = _MATRIX.mode,
         *,
-        dialect: str = "infix",
+        dialect: str = Population.dialect,
         variables: Sequence[str] | None = None,
         timeout: float | None = None,
     ) -> F32:
-        """Return the (n, n) Sørensen–Dice distances. "hybrid" tells constants and weights apart.
+        """Compute the distance between every pair of trees.
 
-        An unreadable tree gets NaNs and a warning.
+        It is the Sørensen–Dice distance: the share of the two trees' nodes that lie in no subtree
+        that they have in common. Equal trees have 0, and trees with nothing in common have 1.
+
+        Parameters
+        ----------
+        trees : Trees, str or iterable of them
+            The individuals. They may hold functions that sratlas does not know.
+        mode : {"structural", "hybrid"}
+            "structural" takes all constants as alike, and ignores the weights of variables.
+            "hybrid" compares those too.
+        dialect : str
+            The dialect of the texts, as in `parse`.
+        variables : sequence of str, optional
+            The columns' names in the texts, in order. By default the dialect's numbering applies.
+        timeout : float, optional
+            The seconds after which the call raises `DeadlineError`.
+
+        Returns
+        -------
+        ndarray of shape (trees, trees)
+            In float32. An unreadable tree gets NaNs and a warning.
+
+        Examples
+        --------
+        >>> atlas = sratlas.open("default.atlas")
+        >>> atlas.distance_matrix(["x0 + 3", "4 + x0", "sin(x1)"])[0].tolist()
+        [0.0, 0.0, 1.0]
         """
         population = as_population(trees, dialect, variables)
         result = self._ask("DistanceMatrix", Distances, timeout, population=population, mode=mode)
@@ -198,13 +367,39 @@ class Atlas:
         trees: Individuals,
         mode: str = _MEANS.mode,
         *,
-        dialect: str = "infix",
+        dialect: str = Population.dialect,
         variables: Sequence[str] | None = None,
         timeout: float | None = None,
     ) -> F64:
-        """Return each tree's exact mean distance to the others, in time linear in their number.
+        """Compute each tree's mean distance to the others.
 
-        An unreadable tree gets NaN and a warning, and is left out of the others' means.
+        The distance is that of `distance_matrix`. The means are exact, but the matrix is never
+        made, so the time grows only in proportion to the number of trees.
+
+        Parameters
+        ----------
+        trees : Trees, str or iterable of them
+            The individuals. They may hold functions that sratlas does not know.
+        mode : {"structural", "hybrid"}
+            "structural" takes all constants as alike, and ignores the weights of variables.
+            "hybrid" compares those too.
+        dialect : str
+            The dialect of the texts, as in `parse`.
+        variables : sequence of str, optional
+            The columns' names in the texts, in order. By default the dialect's numbering applies.
+        timeout : float, optional
+            The seconds after which the call raises `DeadlineError`.
+
+        Returns
+        -------
+        ndarray of shape (trees,)
+            An unreadable tree gets NaN and a warning, and is left out of the others' means.
+
+        Examples
+        --------
+        >>> atlas = sratlas.open("default.atlas")
+        >>> atlas.mean_distance(["x0 + 3", "4 + x0", "sin(x1)"]).round(6).tolist()
+        [0.5, 0.5, 1.0]
         """
         population = as_population(trees, dialect, variables)
         result = self._ask("MeanDistance", Distances, timeout, population=population, mode=mode)
@@ -218,11 +413,42 @@ class Atlas:
         top: int = _SUBTREES.top,
         min_length: int = _SUBTREES.min_length,
         *,
-        dialect: str = "infix",
+        dialect: str = Population.dialect,
         variables: Sequence[str] | None = None,
         timeout: float | None = None,
     ) -> Subtrees:
-        """Find the subtrees of at least `min_length` nodes that the most trees hold."""
+        """Find the subtrees that the most trees hold.
+
+        Parameters
+        ----------
+        trees : Trees, str or iterable of them
+            The individuals. They may hold functions that sratlas does not know.
+        mode : {"structural", "hybrid"}
+            "structural" takes all constants as alike, and ignores the weights of variables.
+            "hybrid" compares those too.
+        top : int
+            How many subtrees to return.
+        min_length : int
+            The fewest nodes in a subtree.
+        dialect : str
+            The dialect of the texts, as in `parse`.
+        variables : sequence of str, optional
+            The columns' names in the texts, in order. By default the dialect's numbering applies.
+        timeout : float, optional
+            The seconds after which the call raises `DeadlineError`.
+
+        Returns
+        -------
+        Subtrees
+            The most widespread first, written in the same dialect and with the same names.
+
+        Examples
+        --------
+        >>> atlas = sratlas.open("default.atlas")
+        >>> found = atlas.frequent_subtrees(["sin(x0*x1)", "x1*x0 - 2", "x0"], top=1)
+        >>> found.texts, found.support.tolist()
+        (('x0*x1',), [2])
+        """
         population = as_population(trees, dialect, variables)
         return self._ask(
             "FrequentSubtrees", Subtrees, timeout, population=population, mode=mode, top=top,
@@ -234,11 +460,37 @@ class Atlas:
         trees: Individuals,
         mode: str = _DUPLICATES.mode,
         *,
-        dialect: str = "infix",
+        dialect: str = Population.dialect,
         variables: Sequence[str] | None = None,
         timeout: float | None = None,
     ) -> Duplicates:
-        """Group the trees that are equal up to the order and bracketing of sums and products."""
+        """Group the trees that are equal up to the order and bracketing of sums and products.
+
+        Parameters
+        ----------
+        trees : Trees, str or iterable of them
+            The individuals. They may hold functions that sratlas does not know.
+        mode : {"structural", "hybrid"}
+            "structural" takes all constants as alike, and ignores the weights of variables.
+            "hybrid" compares those too.
+        dialect : str
+            The dialect of the texts, as in `parse`.
+        variables : sequence of str, optional
+            The columns' names in the texts, in order. By default the dialect's numbering applies.
+        timeout : float, optional
+            The seconds after which the call raises `DeadlineError`.
+
+        Returns
+        -------
+        Duplicates
+            Its `groups` lists the positions of equal trees.
+
+        Examples
+        --------
+        >>> atlas = sratlas.open("default.atlas")
+        >>> atlas.duplicates(["(x0 + x1) + 2", "x0*x1", "x1 + (2 + x0)"]).groups
+        [[0, 2]]
+        """
         population = as_population(trees, dialect, variables)
         return self._ask("Duplicates", Duplicates, timeout, population=population, mode=mode)
 
@@ -254,9 +506,42 @@ class Atlas:
         impute: bool = _CLIMBING.impute,
         timeout: float | None = None,
     ) -> Climbs:
-        """Climb the neighbour graph toward y, from a number of random starts or from given ids.
+        """Climb from stored expressions to their neighbours, for as long as the R² with y rises.
 
-        At a peak, a climb looks around the `patience` next best expressions before it gives up.
+        Parameters
+        ----------
+        X : array or DataFrame of shape (rows, columns)
+            The training rows. A vector is one column.
+        y : array of shape (rows,)
+            The target.
+        columns : int, str or a sequence of them, optional
+            The column of X for each of the atlas's variables, by position or by name. If X has
+            spare columns, the default is the choice that fits y best.
+        starts : int or iterable of int
+            How many climbs to start from random expressions, or the ids to start from.
+        patience : int
+            When no neighbour is better, a climb tries the neighbours of this many of the next best
+            expressions that it has seen, before it gives up.
+        random_state : int
+            It chooses the random starts.
+        impute : bool
+            Whether to replace an expression's values that are not finite by its mean. Otherwise
+            such an expression scores 0.
+        timeout : float, optional
+            The seconds after which the call raises `DeadlineError`.
+
+        Returns
+        -------
+        Climbs
+            Where each climb ended.
+
+        Examples
+        --------
+        >>> atlas = sratlas.open("default.atlas")
+        >>> x = np.linspace(-4, 4, 100)
+        >>> climbs = atlas.climb(x, x * np.sin(x), starts=10, patience=20)
+        >>> print(len(climbs), climbs.r2.max() > 0.9)
+        10 True
         """
         count, ids = (1, starts) if isinstance(starts, Iterable) else (starts, None)
         return self._ask(
@@ -265,15 +550,79 @@ class Atlas:
         )  # fmt: skip
 
     def runs(self, *, timeout: float | None = None) -> RunList:
-        """List the runs recorded on this build."""
+        """List the runs that `nearest` has recorded on this build of the atlas.
+
+        Parameters
+        ----------
+        timeout : float, optional
+            The seconds after which the call raises `DeadlineError`.
+
+        Returns
+        -------
+        RunList
+            The runs, oldest first.
+
+        Examples
+        --------
+        >>> atlas = sratlas.open("default.atlas")
+        >>> x = np.linspace(-4, 4, 100)
+        >>> hits = atlas.nearest(["x0", "sin(x0)", "2"], x, run="listed", y=np.tanh(x))
+        >>> "listed" in atlas.runs().names
+        True
+        >>> atlas.delete_run("listed")
+        True
+        """
         return self._ask("ListRuns", RunList, timeout)
 
     def run_summary(self, run: str, *, timeout: float | None = None) -> RunSummary:
-        """Say where a recorded run has been, by generation and by cluster."""
+        """Say where a recorded run has been, by generation and by cluster.
+
+        Parameters
+        ----------
+        run : str
+            The name under which `nearest` recorded it.
+        timeout : float, optional
+            The seconds after which the call raises `DeadlineError`.
+
+        Returns
+        -------
+        RunSummary
+            Its visits, and the rank of each cluster for the run's target.
+
+        Examples
+        --------
+        >>> atlas = sratlas.open("default.atlas")
+        >>> x = np.linspace(-4, 4, 100)
+        >>> hits = atlas.nearest(["x0", "sin(x0)", "2"], x, run="trial", y=np.tanh(x))
+        >>> summary = atlas.run_summary("trial")
+        >>> summary.individuals.tolist(), summary.matched.tolist()
+        ([3], [2])
+        >>> atlas.delete_run("trial")
+        True
+        """
         return self._ask("RunSummary", RunSummary, timeout, run=run)
 
     def delete_run(self, run: str, *, timeout: float | None = None) -> bool:
-        """Delete a recorded run, and say whether there was one."""
+        """Delete a recorded run.
+
+        Parameters
+        ----------
+        run : str
+            The name under which `nearest` recorded it.
+        timeout : float, optional
+            The seconds after which the call raises `DeadlineError`.
+
+        Returns
+        -------
+        bool
+            Whether there was such a run.
+
+        Examples
+        --------
+        >>> atlas = sratlas.open("default.atlas")
+        >>> atlas.delete_run("never recorded")
+        False
+        """
         return self._ask("DeleteRun", Deletion, timeout, run=run).existed
 
     def _ask[Result](
