@@ -21,7 +21,7 @@ class Bound:
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+        self.function = function
         self.parameters, self._takes_the_rest = _parameters(function)
 
     def __call__(self, request: Request, parts: Mapping[str, Any]) -> Any:
@@ -35,8 +35,8 @@ class Bound:
         arguments = _arguments(self.parameters, offered | fields)
         rest = {name: value for name, value in fields.items() if name not in self.parameters}
         if rest and not self._takes_the_rest:
-            raise TypeError(f"{self._function.__name__} has no parameter for {', '.join(rest)}")
-        return self._function(**arguments, **rest)
+            raise TypeError(f"{self.function.__name__} has no parameter for {', '.join(rest)}")
+        return self.function(**arguments, **rest)
 
 
 def call_by_name[T](function: Callable[..., T], offered: Mapping[str, Any]) -> T:

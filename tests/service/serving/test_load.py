@@ -154,7 +154,7 @@ def test_health_says_when_no_worker_can_start(small, monkeypatch):
 
 
 def test_a_failure_is_logged_without_its_text(small, monkeypatch, caplog):
-    def fail(call, request):
+    def fail(request):
         raise KeyError(request.population.texts[0])
 
     atlas = sratlas.connect(small.address)
