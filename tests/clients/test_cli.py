@@ -70,6 +70,16 @@ def test_seed(where, data, embedded, table):
     )
 
 
+def test_seed_goes_on_from_a_file(where, data, tmp_path):
+    file = tmp_path / "population.txt"
+    file.write_text("add(X0,\nadd(mul(mul(2.0, X1), sin(X1)), sub(mul(0.3, X0), 1.0))\n")
+    options = "--size", 3, "--effort", 1e-6, "--max-length", 5, "--start", file
+    for dialect in ((), ("--dialect", "gplearn"), ("--start-dialect", "gplearn")):
+        rows = records("seed", where, data, "--target", "y", *options, *dialect)
+        assert rows[0]["r2"] == pytest.approx(1)
+        assert [row["length"] <= 5 for row in rows] == [False, True, True]
+
+
 def test_nearest(where, data):
     rows = records("nearest", where, "-x0*sin(x0)", "2", "x0 +")
     assert [row["status"] for row in rows] == ["ok", "constant", "unparsable"]

@@ -36,7 +36,9 @@ def r2_of(trees):
 
 def test_the_seeds_come_first(library, found):
     limits = {"max_length": 50, "max_depth": None, "operators": None, "dialect": "infix"}
-    seeds = seed_population(library, X, Y, size=40, start=Trees.from_prefixes([]), **limits, **OPTIONS)
+    seeds = seed_population(
+        library, X, Y, size=40, start=Trees.from_prefixes([]), **limits, **OPTIONS
+    )
     assert sratlas.to_text(found.trees[: found.seeds]) == [seed.text for seed in seeds]
 
 

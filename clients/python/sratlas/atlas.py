@@ -269,6 +269,8 @@ class Atlas:
         *,
         effort: float = _SEEDING.effort,
         dialect: str = _SEEDING.dialect,
+        start: Individuals | None = None,
+        variables: Sequence[str] | None = None,
         timeout: float | None = None,
     ) -> Seeds:
         """Make an initial population of distinct models that already fit a target.
@@ -295,6 +297,13 @@ class Atlas:
             How much work to do, in proportion. At 1 it takes a few seconds.
         dialect : str
             The engine that will use the seeds, named as in `parse`.
+        start : Trees, str or an iterable of them, optional
+            Individuals to go on from, such as a run's population. Texts are read in `dialect`. The
+            first seed's R² is at least that of the best of them. If nothing as good is found, the
+            first seed is that individual, marked as `given`, even if it has a pole or breaks the
+            limits. An individual that cannot be evaluated is left out with a warning.
+        variables : sequence of str, optional
+            The names of X's columns in `start`, in order. By default they are a DataFrame's own.
         timeout : float, optional
             The seconds after which the call raises `DeadlineError`.
 
@@ -310,12 +319,19 @@ class Atlas:
         >>> seeds = atlas.seed_population(x, 2 * x * np.sin(x) + 1, size=10, effort=0.1)
         >>> len(seeds), seeds[0].r2 > 0.999
         (10, True)
+        >>> start = ["x0", "floor(x0)"]
+        >>> best = atlas.seed_population(x, np.floor(x), size=10, effort=0.01, start=start)[0]
+        >>> best.text, best.given
+        ('floor(x0)', True)
         """
+        names = names_of(X) if variables is None else variables
+        given = None if start is None else as_population(start, dialect, names)
         seeds = self._ask(
             "SeedPopulation", Seeds, timeout, x=X, y=y, size=size, max_length=max_length,
             max_depth=max_depth, operators=operators, random_state=random_state, effort=effort,
-            dialect=dialect,
+            dialect=dialect, start=given,
         )  # fmt: skip
+        warn_of(seeds.errors, "is left out")
         return with_names(seeds, names_of(X))
 
     def distance_matrix(

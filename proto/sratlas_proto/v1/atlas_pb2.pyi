@@ -726,6 +726,7 @@ class SeedPopulationRequest(_message.Message):
     DIALECT_FIELD_NUMBER: _builtins.int
     RANDOM_STATE_FIELD_NUMBER: _builtins.int
     EFFORT_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
     size: _builtins.int
     """Seeds to make."""
     max_length: _builtins.int
@@ -750,6 +751,12 @@ class SeedPopulationRequest(_message.Message):
     def operators(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The function set, spelt as in `dialect`. Empty: all that the dialect has."""
 
+    @_builtins.property
+    def start(self) -> Global___Population:
+        """Individuals to go on from, such as a run's current population. The first seed is never worse
+        than the best of them. Unset: none.
+        """
+
     def __init__(
         self,
         *,
@@ -762,10 +769,11 @@ class SeedPopulationRequest(_message.Message):
         dialect: _builtins.str = ...,
         random_state: _builtins.int | None = ...,
         effort: _builtins.float = ...,
+        start: Global___Population | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_random_state", b"_random_state", "random_state", b"random_state", "x", b"x", "y", b"y"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_random_state", b"_random_state", "random_state", b"random_state", "start", b"start", "x", b"x", "y", b"y"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_random_state", b"_random_state", "dialect", b"dialect", "effort", b"effort", "max_depth", b"max_depth", "max_length", b"max_length", "operators", b"operators", "random_state", b"random_state", "size", b"size", "x", b"x", "y", b"y"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_random_state", b"_random_state", "dialect", b"dialect", "effort", b"effort", "max_depth", b"max_depth", "max_length", b"max_length", "operators", b"operators", "random_state", b"random_state", "size", b"size", "start", b"start", "x", b"x", "y", b"y"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__random_state: _TypeAlias = _typing.Literal["random_state"]  # noqa: Y015
     _WhichOneofArgType__random_state: _TypeAlias = _typing.Literal["_random_state", b"_random_state"]  # noqa: Y015
@@ -783,6 +791,7 @@ class Seed(_message.Message):
     DEPTH_FIELD_NUMBER: _builtins.int
     ENTRIES_FIELD_NUMBER: _builtins.int
     FRONT_FIELD_NUMBER: _builtins.int
+    GIVEN_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """Infix over x0, x1, ..., which are the columns of `x`."""
     r2: _builtins.float
@@ -791,6 +800,10 @@ class Seed(_message.Message):
     depth: _builtins.int
     front: _builtins.bool
     """Whether it fits better than every other seed that is as short."""
+    given: _builtins.bool
+    """Whether it is the best individual of `start`, at most scaled linearly, because nothing better
+    was found. Only the first seed can be. It alone may break the limits or have a pole.
+    """
     @_builtins.property
     def entries(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The ids of the library's terms that it was made from."""
@@ -804,10 +817,11 @@ class Seed(_message.Message):
         depth: _builtins.int = ...,
         entries: _abc.Iterable[_builtins.int] | None = ...,
         front: _builtins.bool = ...,
+        given: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["depth", b"depth", "entries", b"entries", "front", b"front", "length", b"length", "r2", b"r2", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["depth", b"depth", "entries", b"entries", "front", b"front", "given", b"given", "length", b"length", "r2", b"r2", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -817,20 +831,47 @@ Global___Seed: _TypeAlias = Seed  # noqa: Y015
 class SeedPopulationResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class ErrorsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     BUILD_ID_FIELD_NUMBER: _builtins.int
     SEEDS_FIELD_NUMBER: _builtins.int
     TREES_FIELD_NUMBER: _builtins.int
     SHORTFALL_FIELD_NUMBER: _builtins.int
+    ERRORS_FIELD_NUMBER: _builtins.int
     build_id: _builtins.str
     shortfall: _builtins.str
     """Why there are fewer seeds than were asked for. Empty: there are enough."""
     @_builtins.property
     def seeds(self) -> _containers.RepeatedCompositeFieldContainer[Global___Seed]:
-        """By falling R². The first is the one expected to do best on new rows."""
+        """By falling R². The first is the one expected to do best on new rows. It comes second if
+        another seed is needed to match the best individual of `start`.
+        """
 
     @_builtins.property
     def trees(self) -> Global___Trees:
         """The same seeds, over the requested operators."""
+
+    @_builtins.property
+    def errors(self) -> _containers.ScalarMap[_builtins.int, _builtins.str]:
+        """Why an individual of `start` could not be used, by position."""
 
     def __init__(
         self,
@@ -839,10 +880,11 @@ class SeedPopulationResponse(_message.Message):
         seeds: _abc.Iterable[Global___Seed] | None = ...,
         trees: Global___Trees | None = ...,
         shortfall: _builtins.str = ...,
+        errors: _abc.Mapping[_builtins.int, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["trees", b"trees"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "seeds", b"seeds", "shortfall", b"shortfall", "trees", b"trees"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "errors", b"errors", "seeds", b"seeds", "shortfall", b"shortfall", "trees", b"trees"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

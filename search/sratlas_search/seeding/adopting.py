@@ -6,12 +6,12 @@ from contextlib import suppress
 import numpy as np
 
 from sratlas_core.arrays import F64, I64
-from sratlas_core.intervals import FUNCTIONS
 from sratlas_core.operators import OPERATORS
 from sratlas_core.rewrite import rewrite
 from sratlas_core.trees import Symbol, Trees
 from sratlas_search.seeding import tuning
 from sratlas_search.seeding.forms import FOLDED, Form, Term, folded, model, times
+from sratlas_search.seeding.functions import FUNCTIONS
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.sample import Dataset
 

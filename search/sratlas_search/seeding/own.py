@@ -1,24 +1,22 @@
 """The atlas builder's own expressions, as models to start the search from."""
 
-from contextlib import suppress
-
 import numpy as np
 
 from sratlas_core.arrays import F64
-from sratlas_core.operators import OPERATORS
-from sratlas_core.rewrite import rewrite
-from sratlas_core.trees import Kind, Symbol
+from sratlas_core.trees import Kind
 from sratlas_search.columns import best_columns
 from sratlas_search.expressions.library import Library
 from sratlas_search.scores import sample_rows, score_trees
 from sratlas_search.seeding import tuning
 from sratlas_search.seeding.adopting import as_models, best_distinct, column_terms
+from sratlas_search.seeding.forms import Form
 from sratlas_search.seeding.rules import Rules
-from sratlas_search.seeding.forms import FOLDED, Form, Term, folded, model, times
 from sratlas_search.seeding.sample import Dataset
 
 
-def own_models(library: Library, X: F64, y: F64, dataset: Dataset, rules: Rules, longest: int) -> list[Form]:
+def own_models(
+    library: Library, X: F64, y: F64, dataset: Dataset, rules: Rules, longest: int
+) -> list[Form]:
     """Return the atlas's own expressions that fit best as they stand.
 
     If X has more columns than the expressions have variables, the best columns are used.

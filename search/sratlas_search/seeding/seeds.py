@@ -15,12 +15,12 @@ from sratlas_search.seeding import selection, tuning
 from sratlas_search.seeding.breeding import Breeder
 from sratlas_search.seeding.choosing import choose_seeds
 from sratlas_search.seeding.dictionary import Supply
-from sratlas_search.seeding.finishing import Finished, Finisher
+from sratlas_search.seeding.finishing import Finisher
 from sratlas_search.seeding.own import own_models
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.sample import Dataset, prepare
-from sratlas_search.seeding.start import Start
 from sratlas_search.seeding.search import Search, Watcher
+from sratlas_search.seeding.start import Start
 
 
 def seed_population(

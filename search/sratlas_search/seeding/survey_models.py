@@ -14,12 +14,12 @@ from sratlas_search.expressions.library import Library
 from sratlas_search.seeding import tuning
 from sratlas_search.seeding.breeding import Candidate
 from sratlas_search.seeding.choosing import choose_seeds
+from sratlas_search.seeding.finishing import Finisher
 from sratlas_search.seeding.fitting import Fit
 from sratlas_search.seeding.forms import CHILD
 from sratlas_search.seeding.functions import EXP, FUNCTIONS, INV, PLAIN
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.sample import Dataset, prepare
-from sratlas_search.seeding.finishing import Finisher
 from sratlas_search.seeding.seeds import run_search
 from sratlas_search.seeding.writing import _POWERS
 

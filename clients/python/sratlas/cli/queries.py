@@ -139,7 +139,7 @@ def rank(
 @click.option(
     "--start-dialect",
     type=click.Choice(list(DIALECTS)),
-    help="The engine that printed those.  [default: --dialect if given, or else told from the file]",
+    help="The engine that printed those.  [default: --dialect, or else told from the file]",
 )
 @options.format
 def seed(
