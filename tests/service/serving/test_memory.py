@@ -19,7 +19,7 @@ from sratlas_proto.encoding import encode
 from sratlas_proto.population import Population
 from sratlas_search.seeding.sample import prepare
 from sratlas_service.answers import warm_worker
-from sratlas_service.needs import view_need
+from sratlas_service.needs import unmeasured, view_need
 from sratlas_service.serving import memory
 from sratlas_service.serving.admission import Admission
 from sratlas_service.serving.memory import GB, Budget
@@ -98,6 +98,13 @@ def test_an_estimate_covers_what_the_call_takes_and_is_not_far_above(served, cas
     estimate.clear()
     peak = peak_of(answer)
     assert peak <= sum(estimate) <= 10 * peak
+
+
+@pytest.mark.parametrize("case", ["matrix", "texts", "all subtrees", "ranking", "seeds"])
+def test_a_call_with_no_estimate_is_allowed_as_much_as_those_that_have_one(served, case):
+    name, make = CASES[case]
+    request = make(CALLS[name].request)
+    assert unmeasured(request) >= served.queries.need(request, 0)
 
 
 def test_the_default_budget_has_room_for_a_view_of_millions_of_expressions(served, monkeypatch):
