@@ -32,8 +32,9 @@ SOLVED = 1e-12
 """A run stops at this training NMSE."""
 
 
-def gplearn_run(atlas: sratlas.Atlas, X: F64, y: F64, fraction: float, seed: int) -> Models:
-    engine = SymbolicRegressor(
+def gplearn_engine(y: F64, seed: int) -> Any:
+    """Return gplearn's estimator for one generation."""
+    return SymbolicRegressor(
         generations=1,
         function_set=("add", "sub", "mul", "div", "sqrt", "log", "sin", "cos"),
         metric="mse",
@@ -41,38 +42,53 @@ def gplearn_run(atlas: sratlas.Atlas, X: F64, y: F64, fraction: float, seed: int
         low_memory=True,
         random_state=seed,
     )
+
+
+def gplearn_run(atlas: sratlas.Atlas, X: F64, y: F64, fraction: float, seed: int) -> Models:
+    engine = gplearn_engine(y, seed)
     engine = AtlasRegressor(engine, atlas, seed_fraction=fraction, diversity=0).fit(X, y).estimator_
     for generations in count(2):
         yield engine._program.execute
         engine.set_params(generations=generations, warm_start=True).fit(X, y)
 
 
+def _deap_outputs(tree: Any, pset: Any, rows: F64) -> F64:
+    return np.asarray(gp.compile(tree, pset)(*rows.T) + np.zeros(len(rows)))
+
+
+def deap_model(tree: Any, pset: Any, X: F64, y: F64) -> Callable[[F64], F64]:
+    """Return a tree's function, scaled linearly to fit y on X."""
+
+    def scaled(rows: F64) -> F64:
+        own = _deap_outputs(tree, pset, X)
+        covariance = np.cov(own, y, ddof=0)[0, 1]
+        return (_deap_outputs(tree, pset, rows) - own.mean()) * covariance / own.var() + y.mean()
+
+    return scaled
+
+
+def rate_with_scaling(population: list[Any], pset: Any, X: F64, y: F64) -> None:
+    """Set each tree's fitness to its R² after linear scaling."""
+    target = (y - y.mean()) / y.std()
+    for tree in population:
+        own = _deap_outputs(tree, pset, X)
+        mean, variance = own.mean(), own.var()
+        r2 = ((own - mean) @ target / len(y)) ** 2 / variance
+        tree.fitness.values = (r2 if 1e-16 * (1 + mean**2) < variance < np.inf else 0.0,)
+
+
 def deap_run(atlas: sratlas.Atlas, X: F64, y: F64, fraction: float, seed: int) -> Models:
     """With linear scaling and an elite, which make the unseeded run far stronger."""
     random.seed(seed)
-    pset, target = deap_gp.primitive_set(X.shape[1]), (y - y.mean()) / y.std()
-
-    def outputs(tree: Any, rows: F64) -> F64:
-        return np.asarray(gp.compile(tree, pset)(*rows.T) + np.zeros(len(rows)))
-
-    def scaled(tree: Any, rows: F64) -> F64:
-        own = outputs(tree, X)
-        return (outputs(tree, rows) - own.mean()) * np.cov(own, y, ddof=0)[
-            0, 1
-        ] / own.var() + y.mean()
-
+    pset = deap_gp.primitive_set(X.shape[1])
     population = deap_gp.random_population(pset, 1000)
     population = (
         DeapAdapter(atlas, pset, X, y).seed(population, fraction) if fraction else population
     )
     while True:
-        for tree in population:
-            own = outputs(tree, X)
-            mean, variance = own.mean(), own.var()
-            r2 = ((own - mean) @ target / len(y)) ** 2 / variance
-            tree.fitness.values = (r2 if 1e-16 * (1 + mean**2) < variance < np.inf else 0.0,)
+        rate_with_scaling(population, pset, X, y)
         [best] = tools.selBest(population, 1)
-        yield partial(scaled, best)
+        yield deap_model(best, pset, X, y)
         population = [best, *deap_gp.offspring(tools.selTournament(population, 999, 5), pset)]
 
 
@@ -93,9 +109,10 @@ ENGINES = {"gplearn": gplearn_run, "DEAP": deap_run, "pyoperon": operon_run}
 
 
 @cache
-def _warm(path: str) -> sratlas.Atlas:
+def warm(path: str) -> sratlas.Atlas:
+    """Open an atlas, and load the seeding kernels so that no run is charged for that."""
     atlas = sratlas.open(path)
-    atlas.seed_population(np.arange(100), np.arange(100))
+    atlas.seed_population(np.arange(100), np.arange(100), start="x0")
     return atlas
 
 
@@ -111,7 +128,7 @@ def run(
     """Return the (time, training NMSE, test NMSE, step) of each improvement."""
     warnings.simplefilter("ignore")
     X, y, X_test, y_test = (SLIDES | PAPER | suite)[problem].sample(seed)
-    atlas, curve = _warm(path), list[tuple[float, float, float, int]]()
+    atlas, curve = warm(path), list[tuple[float, float, float, int]]()
     start = time.process_time()
     for step, model in enumerate(ENGINES[engine](atlas, X, y, fraction, seed)):
         now = time.process_time()

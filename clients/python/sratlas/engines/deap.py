@@ -15,7 +15,7 @@ from sratlas.engines.guide import AtlasLocation, Guide
 from sratlas.expressions import measure
 from sratlas_core.arrays import F64
 from sratlas_core.errors import InputError, unknown
-from sratlas_core.trees import MEASURES, MODES, Trees
+from sratlas_core.trees import MEASURES, MODES, Symbol, Trees
 from sratlas_proto.results import Hits, Seeds
 
 
@@ -86,7 +86,7 @@ class DeapAdapter:
             )
         self._converter = Converter(pset, self._guide.training_rows)
         self._primitives = self._converter.primitives
-        self._recorder = ""
+        self._recorder, self._reseed_calls = "", 0
         self.seeds: Seeds | None = None
 
     def seed[Individual](
@@ -143,17 +143,74 @@ class DeapAdapter:
         functions = self._converter.seed_functions()
         self.seeds = self._guide.seeds(
             size,
-            lambda offered: self._primitives.agreeing(offered.trees, self._guide.X, functions),
             spares=not self._primitives.exact,
-            max_length=max_length,
-            max_depth=None if max_height is None else max_height + 1,
-            operators=[operator.name for operator in functions],
-            effort=effort,
-            random_state=random.getrandbits(63) if random_state is None else random_state,
+            **self._rules(functions, max_length, max_height, effort, random_state),
         )
         kind: Any = type(population[0])
         seeds = [kind(nodes) for nodes in self._converter.write(self.seeds.trees, functions)]
         return [*seeds, *population[len(seeds) :]]
+
+    def reseed[Individual](
+        self,
+        population: Sequence[Individual],
+        every: int | None = selection.RESEED_EVERY,
+        fraction: float = selection.SEED_FRACTION,
+        *,
+        max_length: int = 50,
+        max_height: int | None = 17,
+        effort: float = selection.EFFORT,
+        random_state: int | None = None,
+    ) -> list[Individual]:
+        """Every few generations, put new seeds that go on from a population into it.
+
+        Call it once in each generation, just before you evaluate the offspring. Once a seed has
+        fitted exactly, or the server has gone, no more are asked for.
+
+        Parameters
+        ----------
+        population : list of gp.PrimitiveTree
+            The current individuals, evaluated or not. It is not changed.
+        every : int or None, default 5
+            Only every so many calls ask for seeds, and the others return the population as it is.
+            With 1, each call asks, and with None, none does.
+        fraction, max_length, max_height, effort, random_state
+            As for `seed`.
+
+        Returns
+        -------
+        list
+            The population, with seeds that are not yet evaluated in some places. They replace the
+            last individuals that have no fitness, and then the least fit, so an elite is kept.
+
+        Examples
+        --------
+        >>> from deap import gp
+        >>> from sratlas.engines import DeapAdapter
+        >>> pset = gp.PrimitiveSet("main", 1)
+        >>> pset.addPrimitive(np.add, 2)
+        >>> pset.addPrimitive(np.multiply, 2)
+        >>> texts = ["add(ARG0, ARG0)", "multiply(ARG0, ARG0)", "ARG0"]
+        >>> trees = [gp.PrimitiveTree.from_string(text, pset) for text in texts]
+        >>> X = np.linspace(1, 3, 50)
+        >>> adapter = DeapAdapter("default.atlas", pset, X, 3 * X**2)
+        >>> population = adapter.reseed(trees, every=1, fraction=0.3, random_state=0)
+        >>> round(float(gp.compile(population[-1], pset)(2.0)), 3)
+        12.0
+        """
+        check_individuals(population)
+        size, renewed = selection.seed_count(fraction, len(population)), list(population)
+        interval = selection.as_interval("every", every)
+        self._reseed_calls += 1
+        if not (size and selection.is_due(self._reseed_calls, interval)):
+            return renewed
+        functions = self._converter.seed_functions()
+        rules = self._rules(functions, max_length, max_height, effort, random_state)
+        seeds = self._guide.new_seeds(self._labelled(population), size, **rules)
+        kind: Any = type(population[0])
+        written = self._converter.write(seeds, functions) if len(seeds) else []
+        for place, nodes in zip(_least_needed(population), written, strict=False):
+            renewed[place] = kind(nodes)
+        return renewed
 
     def select_tournament[Individual](
         self,
@@ -398,6 +455,26 @@ class DeapAdapter:
         trees = self._converter.read(individuals)
         return self._primitives.trusted(trees, self._guide.training_rows)
 
+    def _rules(
+        self,
+        functions: dict[Symbol, Symbol],
+        max_length: int,
+        max_height: int | None,
+        effort: float,
+        random_state: int | None,
+    ) -> dict[str, Any]:
+        """Return the arguments with which the guide asks for seeds over these functions."""
+        return {
+            "accept": lambda seeds: self._primitives.agreeing(
+                seeds.trees, self._guide.X, functions
+            ),
+            "max_length": max_length,
+            "max_depth": None if max_height is None else max_height + 1,
+            "operators": [operator.name for operator in functions],
+            "effort": effort,
+            "random_state": random.getrandbits(63) if random_state is None else random_state,
+        }
+
     def _records(self, method: str) -> bool:
         """Return whether this method records the run, which only the first one to ask does."""
         self._recorder = self._recorder or method
@@ -409,6 +486,15 @@ class DeapAdapter:
         if record:
             self._guide.watch(trees, self._primitives)
         return self._primitives.labelled(trees)
+
+
+def _least_needed(individuals: Sequence[Any]) -> list[int]:
+    """Return the positions of those with no fitness, the last first, and then of the least fit."""
+    values = [getattr(getattr(tree, "fitness", None), "wvalues", ()) for tree in individuals]
+    evaluated, quality = np.array(list(map(bool, values))), np.zeros(len(values))
+    if evaluated.any():
+        quality[evaluated] = selection.ranked_quality(np.array(list(filter(None, values)), float))
+    return list(np.lexsort((-np.arange(len(values)), quality, evaluated)).tolist())
 
 
 def _fitness(individuals: Sequence[Any], attribute: str = "fitness") -> F64:

@@ -1,6 +1,6 @@
 """The adapter for gplearn, which has no hooks and so is run one generation at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from itertools import chain
 from typing import Any
@@ -25,6 +25,7 @@ def fit(estimator: Any, guide: Guide, options: FitOptions, sample_weight: Any = 
     """Fit the estimator by warm starts, with seeding and diversity control between them."""
     weight = selection.WEIGHT if options.diversity is None else options.diversity
     size = selection.seed_count(options.seed_fraction, estimator.population_size)
+    every = selection.RESEED_EVERY if options.reseed_every is None else options.reseed_every
     if size and estimator.const_range is None:
         raise InputError("seeds have fitted constants, which const_range=None forbids")
     settings = {
@@ -44,8 +45,10 @@ def fit(estimator: Any, guide: Guide, options: FitOptions, sample_weight: Any = 
         vars(estimator).update(settings)
         if generation == 0:
             primitives = primitives_of(estimator, guide.X)
-            if size:
-                seeds = _seed(estimator, guide, primitives, size, options, sample_weight)
+            seeder = _Seeder(estimator, guide, primitives, options, sample_weight) if size else None
+            seeds = seeder.seed(size) if seeder else None
+        elif seeder and best and selection.is_due(generation, every):
+            seeder.reseed(size, best, generation)
         programs, sign = estimator._programs[-1], estimator._metric.sign
         if estimator.verbose:
             for details in [None, estimator.run_details_][generation > 0 :]:
@@ -127,53 +130,87 @@ def _leader(programs: Sequence[Any], sign: int) -> Any:
     return programs[int(np.where(np.isnan(quality), -np.inf, quality).argmax())]
 
 
-def _seed(
-    estimator: Any,
-    guide: Guide,
-    primitives: Primitives,
-    size: int,
-    options: FitOptions,
-    weights: Any,
-) -> Seeds:
-    """Put seeds at the start of the first generation, and update gplearn's statistics of it."""
-    X, y, programs = guide.X, guide.y, estimator._programs[-1]
-    weights = np.broadcast_to(1.0 if weights is None else weights, len(y)).astype(np.float64)
-    counted = Guide(guide.atlas, X[weights > 0], y[weights > 0])
-    functions = primitives.for_seeds()
-    by_symbol = {primitives.symbols[f.name]: f for f in estimator._function_set}
-    nodes = {operator: by_symbol[function] for operator, function in functions.items()}
-    seeds = counted.seeds(
-        size,
-        lambda offered: primitives.agreeing(offered.trees, X, functions),
-        spares=not primitives.exact,
-        max_length=50 if options.max_length is None else options.max_length,
-        max_depth=estimator.init_depth[1] + 1,  # gplearn counts edges
-        operators=[operator.name for operator in functions],
-        effort=options.effort,
-        random_state=options.random_state,
-    )
-    for tree, program in enumerate(programs[: len(seeds)]):
-        program.program = [
-            nodes[s] if s.arity else s.column if s.kind == Kind.VARIABLE else value
-            for s, value in seeds.trees.prefix(tree)
-        ]
-        in_bag = np.ones(len(y), bool)
-        if estimator.max_samples < 1:
-            in_bag[program.get_all_indices()[1]] = False
-            program.oob_fitness_ = program.raw_fitness(X, y, weights * ~in_bag)
-        program.raw_fitness_ = program.raw_fitness(X, y, weights * in_bag)
+class _Seeder:
+    """Puts seeds into the latest generation of an estimator."""
 
-    fitness, lengths = [p.raw_fitness_ for p in programs], [p.length_ for p in programs]
-    automatic = estimator.parsimony_coefficient == "auto"
-    parsimony = np.cov(lengths, fitness)[1, 0] / np.var(lengths) if automatic else None
-    for program in programs:
-        program.fitness_ = program.fitness(parsimony)
-    leader = _leader(programs, estimator._metric.sign)
-    estimator.run_details_.update(
-        average_length=[np.mean(lengths)],
-        average_fitness=[np.mean(fitness)],
-        best_length=[leader.length_],
-        best_fitness=[leader.raw_fitness_],
-        best_oob_fitness=[getattr(leader, "oob_fitness_", np.nan)],
-    )
-    return seeds
+    def __init__(
+        self,
+        estimator: Any,
+        guide: Guide,
+        primitives: Primitives,
+        options: FitOptions,
+        weights: Any,
+    ) -> None:
+        self._estimator, self._primitives, self._options = estimator, primitives, options
+        self._X, self._y = X, y = guide.X, guide.y
+        self._weights = np.broadcast_to(1.0 if weights is None else weights, len(y)).astype(float)
+        self._guide = Guide(guide.atlas, X[self._weights > 0], y[self._weights > 0])
+        functions = primitives.for_seeds()
+        self._functions = functions
+        self._rules: dict[str, Any] = {
+            "accept": lambda offered: primitives.agreeing(offered.trees, X, functions),
+            "max_length": 50 if options.max_length is None else options.max_length,
+            "operators": [operator.name for operator in functions],
+            "effort": options.effort,
+        }
+
+    def seed(self, size: int) -> Seeds:
+        """Put seeds at the start of the first generation."""
+        seeds = self._guide.seeds(
+            size,
+            spares=not self._primitives.exact,
+            max_depth=self._estimator.init_depth[1] + 1,  # gplearn counts edges
+            random_state=self._options.random_state,
+            **self._rules,
+        )
+        self._replace(range(len(seeds)), seeds.trees)
+        return seeds
+
+    def reseed(self, size: int, best: Any, generation: int) -> None:
+        """Replace the worst programs by seeds that go on from them all, and from the best so far.
+
+        gplearn limits the depth of its first generation only, so these seeds may have any depth.
+        """
+        programs, sign = self._estimator._programs[-1], self._estimator._metric.sign
+        start = self._primitives.labelled(opaque_trees([best, *programs], self._primitives))
+        state = self._options.random_state + generation
+        seeds = self._guide.new_seeds(
+            start, size, max_depth=None, random_state=state, **self._rules
+        )
+        quality = np.array([[sign * program.raw_fitness_] for program in programs], np.float64)
+        self._replace(np.argsort(selection.ranked_quality(quality), stable=True).tolist(), seeds)
+
+    def _replace(self, places: Iterable[int], seeds: Trees) -> None:
+        """Write seeds over the programs at these places, and update gplearn's statistics."""
+        estimator, X, y, weights = self._estimator, self._X, self._y, self._weights
+        by_symbol = {self._primitives.symbols[f.name]: f for f in estimator._function_set}
+        nodes = {operator: by_symbol[function] for operator, function in self._functions.items()}
+        programs = estimator._programs[-1]
+        for tree, place in zip(range(len(seeds)), places, strict=False):
+            program = programs[place]
+            program.program = [
+                nodes[s] if s.arity else s.column if s.kind == Kind.VARIABLE else value
+                for s, value in seeds.prefix(tree)
+            ]
+            program.parents = program.parents and {"method": "Seed"}  # it has no parent to name
+            in_bag = np.ones(len(y), bool)
+            if estimator.max_samples < 1:
+                in_bag[program.get_all_indices()[1]] = False
+                program.oob_fitness_ = program.raw_fitness(X, y, weights * ~in_bag)
+            program.raw_fitness_ = program.raw_fitness(X, y, weights * in_bag)
+
+        fitness, lengths = [p.raw_fitness_ for p in programs], [p.length_ for p in programs]
+        automatic = estimator.parsimony_coefficient == "auto"
+        parsimony = np.cov(lengths, fitness)[1, 0] / np.var(lengths) if automatic else None
+        for program in programs:
+            program.fitness_ = program.fitness(parsimony)
+        leader = _leader(programs, estimator._metric.sign)
+        statistics = {
+            "average_length": np.mean(lengths),
+            "average_fitness": np.mean(fitness),
+            "best_length": leader.length_,
+            "best_fitness": leader.raw_fitness_,
+            "best_oob_fitness": getattr(leader, "oob_fitness_", np.nan),
+        }
+        for name, value in statistics.items():
+            estimator.run_details_[name][-1] = value

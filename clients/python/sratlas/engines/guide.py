@@ -26,6 +26,8 @@ type AtlasLocation = Atlas | str | PathLike[str]
 _AGREEMENT = 1e-4
 """How far the engine's own R² of a seed may be from the reported one. Rounding to float32 stays
 well inside this unless large terms cancel."""
+_EXACT = 1 - 1e-12
+"""A seed with a larger R² cannot be improved on, so no more are asked for."""
 _VALUES = 2**23
 """How many outputs of seeds are compared at once, which makes 64 MB."""
 
@@ -48,7 +50,7 @@ class Guide:
         self._target = None if y is None else as_target(y, len(self.X))
         self._columns = as_columns(columns, names_of(X))
         self.run, self._generation, self._started = run, generation, False
-        self._server_gone = self._watching_ended = False
+        self._server_gone = self._watching_ended = self._reseeding_ended = False
         self.atlas = atlas if isinstance(atlas, Atlas) else locate(atlas)
 
     @property
@@ -78,7 +80,7 @@ class Guide:
         others in the warning. With `spares`, some are expected to be refused, so a quarter more are
         asked for. If that is not enough, the search is repeated once for four times as many.
         """
-        for wanted in (size + size // 4 + 4 if spares else size, 4 * size + 16):
+        for wanted in (_with_spares(size) if spares else size, 4 * size + 16):
             count = min(wanted, max(size, limits.SEEDS.most))
             offered = self.atlas.seed_population(self.X, self.y, count, **rules)
             kept = np.flatnonzero(accept(offered) if offered else [])[:size]
@@ -91,6 +93,35 @@ class Guide:
             warnings.warn(message + shortfall.split(": ")[-1], RuntimeWarning, stacklevel=3)
         chosen = tuple(offered.seeds[i] for i in kept)
         return replace(offered, seeds=chosen, trees=offered.trees[kept], shortfall=shortfall)
+
+    def new_seeds(
+        self, start: Trees, size: int, accept: Callable[[Seeds], Bools], **rules: Any
+    ) -> Trees:
+        """Return at most `size` seeds that go on from a population, and that the engine accepts.
+
+        A run does not depend on these, so a shortfall gives no warning. There are none once an
+        exact fit has been found or the server has gone. `rules` must give `max_length`, `max_depth`
+        and the `operators` by their own names.
+        """
+        from sratlas_core.evaluate import valueless
+
+        if self._reseeding_ended:
+            return start[:0]
+        unusable = [*start.errors, *valueless(start, self.X.shape[1])]
+        start = start[np.setdiff1d(np.arange(len(start)), unusable)]
+        try:
+            count = min(_with_spares(size), limits.SEEDS.most)
+            offered = self.atlas.seed_population(self.X, self.y, count, start=start, **rules)
+        except (UnavailableError, DeadlineError) as error:
+            message = f"{error}. The run goes on, but gets no new seeds."
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
+            self._reseeding_ended = True
+            return start[:0]
+        if offered and offered[0].given and _breaks(offered, rules):
+            offered = replace(offered, seeds=offered.seeds[1:], trees=offered.trees[1:])
+        kept = np.flatnonzero(accept(offered) if offered else [])[:size]
+        self._reseeding_ended = bool(len(kept)) and offered[kept[0]].r2 > _EXACT
+        return offered.trees[kept]
 
     def keep_their_fit(self, seeds: Seeds, outputs: Callable[[Trees], F64]) -> Bools:
         """Return which seeds have their reported R² when the engine computes their outputs."""
@@ -167,3 +198,15 @@ class Guide:
         with np.errstate(all="ignore"):
             errors = (((outputs - self.y) / unit) ** 2).mean(axis=1)
         return np.asarray(1 - errors / (self.y / unit).var())
+
+
+def _with_spares(size: int) -> int:
+    """Return how many seeds to ask for if the engine may refuse a few."""
+    return size + size // 4 + 4
+
+
+def _breaks(seeds: Seeds, rules: dict[str, Any]) -> bool:
+    """Return whether the first seed is too long, is too deep, or has an operator not asked for."""
+    first, depth = seeds[0], rules["max_depth"]
+    foreign = seeds.trees[0].find(lambda s: s.arity > 0 and s.name not in rules["operators"])
+    return bool(foreign or first.length > rules["max_length"] or (depth and first.depth > depth))

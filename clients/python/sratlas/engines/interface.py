@@ -18,6 +18,8 @@ class FitOptions:
     max_length: int | None
     effort: float
     random_state: int
+    reseed_every: int | None
+    """The generations between new seeds, or 0 for none. With None, the engine's module chooses."""
 
 
 @dataclass(frozen=True)

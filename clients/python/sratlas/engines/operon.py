@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Sequence
+from itertools import count
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
@@ -22,6 +23,9 @@ PACKAGE, VERSIONS = "pyoperon", ">=0.6.2,<0.7"
 
 _MEANING = DIALECTS["operon"].meaning
 
+type _Fitness = Callable[[Any], list[float]]
+"""Computes an individual's objectives as the run does. Smaller is better."""
+
 
 def fit(estimator: Any, guide: Guide, options: FitOptions, sample_weight: Any = None) -> FitResult:
     """Fit the estimator in one run, from seeds, and find each generation's matches on the way."""
@@ -35,23 +39,34 @@ def fit(estimator: Any, guide: Guide, options: FitOptions, sample_weight: Any = 
         raise InputError("pyoperon takes no sample_weight")
     size = selection.seed_count(options.seed_fraction, estimator.population_size)
     settings, hits = estimator.get_params(), list[Hits]()
-    seeds = _seed(estimator, guide, options, size) if size else None
+    seeder = _Seeder(estimator, guide, options) if size else None
+    seeds = seeder.seed(size) if seeder else None
+    every = (options.reseed_every or 0) if seeder else 0
+    watching, generations = options.nearest or guide.run is not None, count()
 
-    def watch(genotypes: Sequence[Any]) -> None:
-        hits.extend(guide.watch(trees_of(genotypes, estimator), None)[: options.nearest])
+    def after_generation(individuals: Any, fitness: _Fitness) -> None:
+        generation = next(generations)
+        if seeder and selection.is_due(generation, every):
+            seeder.reseed(size, individuals, fitness, generation)
+        if watching:
+            genotypes = [parent.Genotype for parent in individuals[: estimator.population_size]]
+            hits.extend(guide.watch(trees_of(genotypes, estimator), None)[: options.nearest])
 
-    if options.nearest or guide.run is not None:
-        if estimator.max_time is not None:  # the slow first query should not use up the run's time
-            guide.watch(Trees.from_prefixes([[(variable(0), 1.0)]]), None, record=False)
-        _fit_watched(estimator, guide.X, guide.y, watch)
+    if watching and estimator.max_time is not None:
+        # The slow first query should not use up the run's time.
+        guide.watch(Trees.from_prefixes([[(variable(0), 1.0)]]), None, record=False)
+    if watching or every:
+        _fit_watched(estimator, guide.X, guide.y, after_generation)
     else:
         estimator.fit(guide.X, guide.y)
     estimator.set_params(**settings)
     return FitResult(trees_of([estimator.model_], estimator), seeds, hits)
 
 
-def _fit_watched(estimator: Any, X: F64, y: F64, watch: Callable[[Sequence[Any]], None]) -> None:
-    """Fit the estimator, and pass each generation's genotypes to `watch`.
+def _fit_watched(estimator: Any, X: F64, y: F64, watch: Callable[[Any, _Fitness], None]) -> None:
+    """Fit the estimator, and call `watch` after each generation.
+
+    It is given the run's individuals, with the parents first, and may assign to their places.
 
     Operon's algorithms take a callback, but the estimator's `fit` gives them none. We run a copy
     of that method in which the name of the `pyoperon` module leads to algorithms that supply one.
@@ -61,13 +76,20 @@ def _fit_watched(estimator: Any, X: F64, y: F64, watch: Callable[[Sequence[Any]]
     from pyoperon.sklearn import SymbolicRegressor
 
     errors: list[Exception] = []
+    evaluators: list[Any] = []
+
+    def new_evaluator(*arguments: Any) -> Any:
+        evaluators.append(SymbolicRegressor._init_evaluator(*arguments))
+        return evaluators[-1]
 
     def with_callback(base: Any) -> type:
         def run(algorithm: Any, random: Any, _: None, threads: int, warm_start: bool) -> None:
+            def fitness(individual: Any) -> list[float]:
+                return [evaluator(random, individual)[0] for evaluator in evaluators]
+
             def report() -> None:
                 try:
-                    parents = algorithm.Individuals[: estimator.population_size]
-                    watch([parent.Genotype for parent in parents])
+                    watch(algorithm.Individuals, fitness)
                 except Exception as error:
                     errors.append(error)
                     raise  # Operon ends the run, but drops the error
@@ -82,7 +104,8 @@ def _fit_watched(estimator: Any, X: F64, y: F64, watch: Callable[[Sequence[Any]]
     algorithms = {name: with_callback(getattr(pyoperon, name)) for name in names}
     module, plain = SimpleNamespace(**vars(pyoperon) | algorithms), SymbolicRegressor.fit
     copy = FunctionType(plain.__code__, plain.__globals__ | {"op": module})
-    kind, watched = type(estimator), type("Watched", (SymbolicRegressor,), {"fit": copy})
+    methods = {"fit": copy, "_init_evaluator": staticmethod(new_evaluator)}
+    kind, watched = type(estimator), type("Watched", (SymbolicRegressor,), methods)
     # A user's subclass comes first, so that its own `fit` reaches the copy through `super()`.
     estimator.__class__ = (
         watched if kind is SymbolicRegressor else type(kind.__name__, (kind, watched), {})
@@ -106,61 +129,87 @@ def trees_of(genotypes: Sequence[Any], estimator: Any) -> Trees:
     return Trees.from_prefixes([read(node) for node in tree.Nodes[::-1]] for tree in genotypes)
 
 
-def _seed(estimator: Any, guide: Guide, options: FitOptions, size: int) -> Seeds:
-    """Give the estimator a first population that starts with seeds."""
-    import pyoperon
-    from pyoperon.sklearn import _KNOWN_SYMBOLS
+class _Seeder:
+    """Makes seeds for an estimator, and writes them as its trees."""
 
-    # A run of no generations checks the settings. It also gives a random population and an empty
-    # pool of the right sizes, which matters because any other size aborts the process.
-    start = clone(estimator).set_params(generations=0, optimizer_iterations=0)
-    with warnings.catch_warnings(action="ignore"):
-        start.fit(guide.X[:64], guide.y[:64])
-    allowed = {name.strip() for name in estimator.allowed_symbols.split(",")}
-    if estimator.symbolic_mode or not {"constant", "variable"} <= allowed:
-        raise InputError(
-            "seeds have variables and fitted constants, so they need both in allowed_symbols, "
-            "and symbolic_mode=False"
-        )
-    # A type's own name tells what it computes; pyoperon's Fmin and Fmax are swapped.
-    types = {_MEANING(pyoperon.Node(_KNOWN_SYMBOLS[s]).Name): _KNOWN_SYMBOLS[s] for s in allowed}
-    hashes = list(start.variables_)
+    def __init__(self, estimator: Any, guide: Guide, options: FitOptions) -> None:
+        import pyoperon
+        from pyoperon.sklearn import _KNOWN_SYMBOLS
 
-    def node(symbol: Symbol, value: float) -> Any:
-        if symbol.kind == Kind.OPERATOR:
-            return pyoperon.Node(types[symbol.name])
-        if symbol.kind == Kind.CONSTANT:
-            return pyoperon.Node.Constant(value)
-        made = pyoperon.Node(pyoperon.NodeType.Variable, hashes[symbol.column])
-        made.Value = value
-        return made
+        self._estimator, self._guide, self._state = estimator, guide, options.random_state
+        # A run of no generations checks the settings. It also gives a random population and an
+        # empty pool of the right sizes, which matters because any other size aborts the process.
+        self._blank = clone(estimator).set_params(generations=0, optimizer_iterations=0)
+        with warnings.catch_warnings(action="ignore"):
+            self._blank.fit(guide.X[:64], guide.y[:64])
+        allowed = {name.strip() for name in estimator.allowed_symbols.split(",")}
+        if estimator.symbolic_mode or not {"constant", "variable"} <= allowed:
+            raise InputError(
+                "seeds have variables and fitted constants, so they need both in allowed_symbols, "
+                "and symbolic_mode=False"
+            )
+        # A type's own name tells what it computes; pyoperon's Fmin and Fmax are swapped.
+        types = (_KNOWN_SYMBOLS[name] for name in allowed)
+        self._types = {_MEANING(pyoperon.Node(kind).Name): kind for kind in types}
+        self._hashes = list(self._blank.variables_)
+        self._data = pyoperon.Dataset(np.asfortranarray(guide.X))
+        longest = math.inf if options.max_length is None else options.max_length
+        self._rules: dict[str, Any] = {
+            "accept": lambda offered: guide.keep_their_fit(offered, self._outputs),
+            "max_length": min(estimator.max_length, longest),
+            "max_depth": estimator.max_depth,
+            "operators": sorted(filter(None, self._types)),
+            "effort": options.effort,
+            "dialect": "operon",
+        }
 
-    def genotypes(trees: Trees) -> list[Any]:
+    def seed(self, size: int) -> Seeds:
+        """Give the estimator a first population that starts with seeds."""
+        estimator, individuals = self._estimator, self._blank.individuals_
+        seeds = self._guide.seeds(size, random_state=self._state, **self._rules)
+        for individual, genotype in zip(individuals, self._genotypes(seeds.trees), strict=False):
+            individual.Genotype = genotype
+        for individual in individuals[estimator.population_size :]:
+            individual.Genotype = individuals[0].Genotype  # an empty tree in the pool can crash
+        estimator.individuals_, estimator.is_fitted_ = individuals, True
+        estimator.warm_start = True
+        return seeds
+
+    def reseed(self, size: int, individuals: Any, fitness: _Fitness, generation: int) -> None:
+        """Replace the parents that are worst in the first objective by new seeds."""
+        parents = list(individuals[: self._estimator.population_size])
+        start = trees_of([parent.Genotype for parent in parents], self._estimator)
+        state = self._state + generation
+        seeds = self._guide.new_seeds(start, size, random_state=state, **self._rules)
+        worst = np.argsort([parent.GetFitness(0) for parent in parents], stable=True)[::-1]
+        for place, genotype in zip(worst.tolist(), self._genotypes(seeds), strict=False):
+            parents[place].Genotype = genotype
+            objectives = fitness(parents[place])
+            if objectives and all(map(math.isfinite, objectives)):
+                for objective, value in enumerate(objectives):
+                    parents[place].SetFitness(value, objective)
+                individuals[place] = parents[place]  # reading gave a copy
+
+    def _genotypes(self, trees: Trees) -> list[Any]:
+        import pyoperon
+
+        def node(symbol: Symbol, value: float) -> Any:
+            if symbol.kind == Kind.OPERATOR:
+                made = pyoperon.Node(self._types[symbol.name])
+                made.Arity = symbol.arity
+                return made
+            if symbol.kind == Kind.CONSTANT:
+                return pyoperon.Node.Constant(value)
+            made = pyoperon.Node(pyoperon.NodeType.Variable, self._hashes[symbol.column])
+            made.Value = value
+            return made
+
         nodes = ([node(*pair) for pair in trees.prefix(i)[::-1]] for i in range(len(trees)))
         return [pyoperon.Tree(tree).UpdateNodes() for tree in nodes]
 
-    data, table = pyoperon.Dataset(np.asfortranarray(guide.X)), pyoperon.DispatchTable()
+    def _outputs(self, trees: Trees) -> F64:
+        import pyoperon
 
-    def outputs(trees: Trees) -> F64:
-        rows = pyoperon.Range(0, data.Rows)
-        return np.array([pyoperon.Evaluate(table, g, data, rows) for g in genotypes(trees)], float)
-
-    seeds = guide.seeds(
-        size,
-        lambda offered: guide.keep_their_fit(offered, outputs),
-        max_length=min(
-            estimator.max_length, math.inf if options.max_length is None else options.max_length
-        ),
-        max_depth=estimator.max_depth,
-        operators=sorted(filter(None, types)),
-        effort=options.effort,
-        random_state=options.random_state,
-        dialect="operon",
-    )
-    for individual, genotype in zip(start.individuals_, genotypes(seeds.trees), strict=False):
-        individual.Genotype = genotype
-    for individual in start.individuals_[estimator.population_size :]:
-        individual.Genotype = start.individuals_[0].Genotype  # an empty tree in the pool can crash
-    estimator.individuals_, estimator.is_fitted_ = start.individuals_, True
-    estimator.warm_start = True
-    return seeds
+        table, rows = pyoperon.DispatchTable(), pyoperon.Range(0, self._data.Rows)
+        outputs = [pyoperon.Evaluate(table, g, self._data, rows) for g in self._genotypes(trees)]
+        return np.array(outputs, float)

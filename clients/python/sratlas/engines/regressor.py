@@ -51,6 +51,10 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
         The most nodes in a seed. The default is 50 for gplearn, and pyoperon's own limit.
     effort : float, default 0.25
         How much work is spent on the search for seeds. Its time grows in proportion.
+    reseed_every : int, "auto" or None, default "auto"
+        After this many generations, and again after each such stretch, the search for seeds goes on
+        from the population, and its seeds replace the worst individuals. It uses `seed_fraction`
+        and `effort` each time. "auto" means 5 for gplearn and never for pyoperon. None means never.
 
     Attributes
     ----------
@@ -60,7 +64,7 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
         The best model, for `sratlas.to_text` and `sratlas.evaluate`. A custom function that is
         not exactly one of our operators keeps its own name, with a prime, and has no values.
     seeds_ : Seeds or None
-        The seeds that the engine was given, best first.
+        The seeds of the first generation, best first.
     hits_ : list of Hits
         The matches of each generation, if `nearest` is set.
 
@@ -90,6 +94,7 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
         run: str | None = None,
         max_length: int | None = None,
         effort: float = selection.EFFORT,
+        reseed_every: int | str | None = "auto",
     ) -> None:
         self.estimator = estimator
         self.atlas = atlas
@@ -100,6 +105,7 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
         self.run = run
         self.max_length = max_length
         self.effort = effort
+        self.reseed_every = reseed_every
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for seeds, and run the engine from them.
@@ -179,6 +185,7 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
             state = state.integers(2**31)
         elif not isinstance(state, Integral):
             state = check_random_state(state).randint(2**31)
+        every = self.reseed_every
         return FitOptions(
             selection.as_fraction("seed_fraction", self.seed_fraction),
             None if weight == "auto" else selection.as_fraction("diversity", weight),
@@ -187,6 +194,7 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
             self.max_length,
             self.effort,
             int(state),
+            None if every == "auto" else selection.as_interval("reseed_every", every),
         )
 
 

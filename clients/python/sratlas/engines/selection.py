@@ -1,7 +1,7 @@
 """Selection on quality and a second objective, as in Burlacu et al., for any engine."""
 
 import math
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,9 @@ DEAP_MODE, GPLEARN_MODE = "hybrid", "structural"
 SEED_FRACTION = 0.05
 EFFORT = 0.25
 """The default share of seeds and effort spent on them, chosen with `benchmarks.seeded_runs`."""
+RESEED_EVERY = 5
+"""The default number of generations between requests for new seeds, chosen with
+`benchmarks.reseeding`."""
 _LARGEST = np.finfo(np.float64).max
 
 
@@ -28,6 +31,20 @@ def as_fraction(name: str, value: Any) -> float:
 def seed_count(fraction: float, population: int) -> int:
     """Return how many individuals to seed. Any fraction above 0 gives at least one."""
     return math.ceil(round(as_fraction("the seed fraction", fraction) * population, 6))
+
+
+def as_interval(name: str, value: Any) -> int:
+    """Return an option that is a number of generations. None means never, and becomes 0."""
+    if value is not None and (isinstance(value, bool) or not isinstance(value, Integral)):
+        raise InputError(f"{name} must be a whole number of generations or None, not {value!r}")
+    if value is not None and int(value) < 0:
+        raise InputError(f"{name} must not be negative, but it is {value}")
+    return int(value or 0)
+
+
+def is_due(generation: int, interval: int) -> bool:
+    """Return whether a generation gets new seeds. Generation 0 has the first ones already."""
+    return interval > 0 and generation > 0 and generation % interval == 0
 
 
 def ranked_quality(fitness: F64) -> F64:
