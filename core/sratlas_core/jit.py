@@ -78,7 +78,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     """Says what the user is waiting for. Loading a kernel from the cache sends no event."""
 
     def on_start(self, started: Any) -> None:
-        if started.data["dispatcher"].py_func.__module__.startswith("sratlas"):
+        if str(started.data["dispatcher"].py_func.__module__).startswith("sratlas"):
             _announce()
 
     def on_end(self, ended: Any) -> None:

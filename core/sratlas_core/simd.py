@@ -123,6 +123,18 @@ def _where_greater(typing: Any, a: Any, b: Any, chosen: Any, otherwise: Any) -> 
     return a(a, b, chosen, otherwise), emit
 
 
+def _with_bit(typing: Any, masks: Any, at: Any, bit: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.VectorType(_INT, 16)
+        address = builder.bitcast(_address(context, builder, signature, values), kind.as_pointer())
+        wanted = _spread(builder, builder.shl(_INT(1), builder.trunc(values[2], _INT)), kind)
+        found = builder.and_(builder.load(address, align=4), wanted)
+        lanes = builder.bitcast(builder.icmp_unsigned("!=", found, kind(None)), ir.IntType(16))
+        return builder.zext(lanes, _LONG)
+
+    return types.int64(masks, types.intp, types.int64), emit
+
+
 _SET_BITS = bytes(
     place
     for byte in range(256)
@@ -165,6 +177,8 @@ at_least = intrinsic(_at_least)
 """`at_least(a, b)`: an integer with one bit set for each lane in which a >= b."""
 where_greater = intrinsic(_where_greater)
 """`where_greater(a, b, c, d)`: c in the lanes in which a > b, and d in the others."""
+with_bit = intrinsic(_with_bit)
+"""`with_bit(masks, at, bit)`: an integer with a bit for each of 16 int32 that has that bit set."""
 append_bits = intrinsic(_append_bits)
 """`append_bits(items, count, bits, first)`: append `first + i` for each set bit i of the low 16 to
 `items[:count]`, and return the new count. It takes no branch, and needs room for 16 more int64."""

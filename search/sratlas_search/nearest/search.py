@@ -1,19 +1,23 @@
 """Searching `Cells` for the largest correlations.
 
-A cell is searched for all queries at once, a level at a time: the groups that may hold a match are
-listed, then their blocks, then those blocks' rows. Going down for one query at a time would do the
-same tests, but the processor would guess most of their outcomes wrong, which costs more than they.
+All queries go through the index together. Each cell, group and block is tested against the list of
+the queries that are still interested in it, so its memory is read once. Those lists are made without
+branches, whose outcomes the processor could not guess, and which would cost more than the tests.
 """
-
-from typing import Any
 
 import numpy as np
 
 from sratlas_core.arrays import F32, I32, I64, Float
 from sratlas_core.jit import inner_kernel, kernel
-from sratlas_core.phenotype import LANES
-from sratlas_core.simd import add, append_bits, fma, load, splat, store, total, where_greater
+from sratlas_core.simd import (
+    append_bits,
+    splat,
+    store,
+    where_greater,
+    with_bit,
+)
 from sratlas_core.threads import THREADS, parallel
+from sratlas_search.nearest.alignment import aligned, aligned_copy
 from sratlas_search.nearest.bounds import (
     ACROSS,
     PROBE,
@@ -26,15 +30,11 @@ from sratlas_search.nearest.bounds import (
 )
 from sratlas_search.nearest.boxes import FAN
 from sratlas_search.nearest.cells import RANK, Cells
+from sratlas_search.nearest.dots import correlate_pairs, correlation
 from sratlas_search.nearest.matching import NONE, SLACK, STRIDE, no_matches, offer, project
 
 _BATCH = 512
 """The most queries at a time, so that they and a cell's rows stay in the processor's cache."""
-_GROUPS = 32
-"""Open groups that are followed down at a time, which bounds the lists below them."""
-_SHIFT = 40
-_PLACE = 2**_SHIFT - 1
-"""An item in a list has its query in the high bits, and its group, block or row in the low ones."""
 
 
 def search(cells: Cells, queries: F32, k: int, signed: bool, effort: float) -> tuple[I32, F32]:
@@ -46,12 +46,13 @@ def search(cells: Cells, queries: F32, k: int, signed: bool, effort: float) -> t
 
     def work(start: int, stop: int) -> None:
         width = -(-(stop - start) // STRIDE) * STRIDE
-        along = np.empty((len(cells.bases), RANK + 1, width), np.float32)
-        project(queries[start:stop], cells.bases, along)
+        along = aligned((len(cells.bases), RANK + 1, width))
+        batch = aligned_copy(queries[start:stop], cells.units.shape[1])
+        project(batch, cells.bases, along)
         bounds = cells.offsets, cells.farthest, cells.group_boxes, cells.block_boxes
         index = *bounds, cells.sketches, cells.units, cells.ids
         found = ids[start:stop], correlations[start:stop]
-        _search(queries[start:stop], along, *index, signed, np.float32(effort), *found)
+        _search(batch, along, *index, signed, np.float32(effort), *found)
 
     each = -(-len(queries) // (THREADS * STRIDE)) * STRIDE
     parallel(work, len(queries), min(_BATCH, max(32, each)))
@@ -68,18 +69,18 @@ def _search(
     count, k = ids.shape
     scores, thresholds = np.full((count, k), NONE), np.full(count, NONE)
     homes, held = np.zeros(count, np.int32), np.zeros(count, np.float32)
-    most_groups = 0
     for cell in range(len(along)):
-        most_groups = max(most_groups, (blocks[cell + 1] - blocks[cell]) // FAN + 1)
         for query in range(count):
             closer = along[cell, RANK, query] > held[query]
             homes[query] = cell if closer else homes[query]
             held[query] = along[cell, RANK, query] if closer else held[query]
     probes, lanes = np.empty((count, PROBE), np.float32), np.empty((2, FAN), np.float32)
-    across, wanted = np.empty(count, np.float32), np.empty(count, np.int32)
-    asking, groups = np.empty(count + 1, np.int64), np.empty(count * most_groups + FAN, np.int64)
-    listed = np.empty((_GROUPS + 1) * FAN, np.int64), np.empty((_GROUPS + 1) * FAN**2, np.int64)
-    masks = np.empty(max(count, _GROUPS * FAN), np.int64)
+    across, everyone = np.empty(count, np.float32), np.arange(count)
+    # One row for each level: the queries that ask, and for each a bit for every part that is open.
+    asking, masks = np.empty((3, count + FAN), np.int64), np.empty((4, count + FAN), np.int32)
+    of_cell, of_group, of_block = asking[0], asking[1], asking[2]
+    cell_masks, group_masks, block_masks, row_masks = masks[0], masks[1], masks[2], masks[3]
+    pairs, exact = np.empty((count + 1) * FAN, np.int64), np.empty((count + 1) * FAN, np.float32)
 
     for turn in range(2):
         next_run = next_group = 0
@@ -88,69 +89,93 @@ def _search(
             first_run, first_group = next_run, next_group
             next_run, next_group = first_run + -(-size // FAN), first_group + size
             for query in range(count):
-                wanted[query] = homes[query] == cell
+                cell_masks[query] = homes[query] == cell
             for query in range(count if turn else 0):
                 squares = along[cell, RANK, query]
                 across[query] = effort * length_across(squares)
                 near = cell_bound(squares, across[query], farthest[cell]) >= thresholds[query]
-                wanted[query] = near & (wanted[query] == 0)
-            askers = opened = 0
-            for query in range(count):
-                asking[askers] = query
-                askers += wanted[query]
-            for query in asking[:askers]:
+                cell_masks[query] = near & (cell_masks[query] == 0)
+            in_cell = _interested(everyone, cell_masks, count, 0, of_cell)
+            for at in range(in_cell):
+                query = of_cell[at]
                 for i in range(RANK):
                     probes[query, i] = along[cell, i, query]
                 if turn == 0:
-                    across[query] = effort * length_across(along[cell, RANK, query])
+                    across[query] = length_across(along[cell, RANK, query])  # at full effort
                     span = blocks[cell], blocks[cell + 1]
                     arrays = queries, probes, sketches, units, row_ids, lanes
                     thresholds[query] = _first_threshold(*arrays, query, *span, k, signed)
                 probes[query, ACROSS], probes[query, THRESHOLD] = across[query], thresholds[query]
-            for run in range(next_run - first_run):
-                for at in range(askers):
-                    masks[at] = open_boxes(probes, asking[at], group_boxes, first_run + run, signed)
-                for at in range(askers):
-                    opened = append_bits(
-                        groups, opened, masks[at], (asking[at] << _SHIFT) + run * FAN
-                    )
 
-            for start in range(0, opened, _GROUPS):
-                some = groups[start : min(start + _GROUPS, opened)]
-                tables = probes, block_boxes, sketches, masks, *listed
-                rows = _candidates(some, *tables, first_group, blocks[cell], signed)
-                for item in listed[1][:rows]:
-                    query, row = item >> _SHIFT, item & _PLACE
-                    r = _dot(queries, query, units, row)
-                    if (r if signed else abs(r)) >= thresholds[query] and row_ids[row] >= 0:
-                        offer(scores, ids, correlations, query, row_ids[row], r, signed)
-                        thresholds[query] = max(thresholds[query], scores[query, k - 1] - SLACK)
-                        probes[query, THRESHOLD] = thresholds[query]
+            open_groups = 0
+            for group in range(size if in_cell else 0):
+                if group % FAN == 0:
+                    run = first_run + group // FAN
+                    open_groups = _test_boxes(
+                        probes, of_cell, in_cell, group_boxes, run, signed, group_masks
+                    )
+                if not open_groups >> group % FAN & 1:
+                    continue
+                in_group = _interested(of_cell, group_masks, in_cell, group % FAN, of_group)
+                run = first_group + group
+                open_blocks = _test_boxes(
+                    probes, of_group, in_group, block_boxes, run, signed, block_masks
+                )
+                for place in range(FAN):
+                    if not open_blocks >> place & 1:
+                        continue
+                    block = blocks[cell] + group * FAN + place
+                    in_block = _interested(of_group, block_masks, in_group, place, of_block)
+                    found = _test_rows(
+                        probes, of_block, in_block, sketches, block, signed, row_masks, pairs
+                    )
+                    correlate_pairs(queries, units, block, pairs, found, exact)
+                    for at in range(found):
+                        query, row, r = pairs[at] // FAN, block * FAN + pairs[at] % FAN, exact[at]
+                        if (r if signed else abs(r)) >= thresholds[query] and row_ids[row] >= 0:
+                            offer(scores, ids, correlations, query, row_ids[row], r, signed)
+                            thresholds[query] = max(thresholds[query], scores[query, k - 1] - SLACK)
+                            probes[query, THRESHOLD] = thresholds[query]
 
 
 @inner_kernel
-def _candidates(
-    groups: I64, probes: F32, block_boxes: F32, sketches: F32, masks: I64, blocks: I64, rows: I64,
-    first_group: int, first_block: int, signed: bool,
-) -> int:  # fmt: skip
-    """List the rows in some of a cell's open groups that may be of interest, and count them."""
-    opened = found = 0
-    for at in range(len(groups)):
-        query, group = groups[at] >> _SHIFT, groups[at] & _PLACE
-        masks[at] = open_boxes(probes, query, block_boxes, first_group + group, signed)
-    for at in range(len(groups)):
-        opened = append_bits(blocks, opened, masks[at], _first_part(groups[at]) + first_block)
-    for at in range(opened):
-        masks[at] = open_rows(probes, blocks[at] >> _SHIFT, sketches, blocks[at] & _PLACE, signed)
-    for at in range(opened):
-        found = append_bits(rows, found, masks[at], _first_part(blocks[at]))
+def _interested(asking: I64, masks: I32, count: int, bit: int, chosen: I64) -> int:
+    """List those of `count` queries whose masks have a bit set, and return how many they are."""
+    found = 0
+    for at in range(count, count + FAN):
+        masks[at] = 0
+    for at in range(0, count, FAN):
+        found = append_bits(chosen, found, with_bit(masks, at, bit), at)
+    for at in range(found):
+        chosen[at] = asking[chosen[at]]
     return found
 
 
 @inner_kernel
-def _first_part(item: np.int64) -> Any:
-    """Return the item for a group's first block, or for a block's first row."""
-    return item + (item & _PLACE) * (FAN - 1)
+def _test_boxes(
+    probes: F32, asking: I64, count: int, boxes: F32, run: int, signed: bool, masks: I32
+) -> int:
+    """Fill each query's mask of the open boxes in a run, and return those that are open to any."""
+    opened = 0
+    for at in range(count):
+        masks[at] = bits = open_boxes(probes, asking[at], boxes, run, signed)
+        opened |= bits
+    return opened
+
+
+@inner_kernel
+def _test_rows(
+    probes: F32, asking: I64, count: int, sketches: F32, block: int, signed: bool, masks: I32,
+    pairs: I64,
+) -> int:  # fmt: skip
+    """List `query*FAN + place` for each row of a block that may interest a query, and count them."""
+    opened = found = 0
+    for at in range(count):
+        masks[at] = bits = open_rows(probes, asking[at], sketches, block, signed)
+        opened |= bits
+    for at in range(count if opened else 0):
+        found = append_bits(pairs, found, masks[at], asking[at] * FAN)
+    return found
 
 
 @inner_kernel
@@ -174,19 +199,6 @@ def _first_threshold(
         for other in range(1, FAN):
             lane = other if lanes[0, other] > lanes[0, lane] else lane
         row, lanes[0, lane] = (start + int(lanes[1, lane])) * FAN + lane, -np.inf
-        r = _dot(queries, query, units, row)
+        r = correlation(queries, query, units, row)
         least = min(least, NONE if row_ids[row] < 0 else r if signed else abs(r))
     return least - SLACK
-
-
-@inner_kernel
-def _dot(queries: F32, query: int, units: F32, row: int) -> Float:
-    length = units.shape[1]
-    i, j, whole = query * length, row * length, length - length % (2 * FAN)
-    s0, s1, rest = splat(0.0, FAN), splat(0.0, FAN), splat(0.0, LANES)
-    for d in range(0, whole, 2 * FAN):
-        s0 = fma(load(queries, i + d, FAN), load(units, j + d, FAN), s0)
-        s1 = fma(load(queries, i + d + FAN, FAN), load(units, j + d + FAN, FAN), s1)
-    for d in range(whole, length, LANES):
-        rest = fma(load(queries, i + d, LANES), load(units, j + d, LANES), rest)
-    return total(add(s0, s1)) + total(rest)
