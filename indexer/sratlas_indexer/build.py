@@ -1,7 +1,6 @@
 """The build: its stages, in order. One that an earlier attempt has finished is skipped."""
 
 from collections.abc import Callable
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -34,10 +33,10 @@ def build(
 ) -> Manifest:
     """Build an atlas at `path`, calling `progress` as the work goes on."""
     check_destination(path, overwrite)
-    with scheduler_at(scheduler) as run, working(path, plan.identity) as work:
+    with scheduler_at(scheduler) as run, working(path, plan.identity, plan.of_table) as work:
         source, shards = (
             Source(plan.space, plan.inputs),
-            Shards(work, plan.settings, len(plan.space)),
+            Shards(work, plan.sample, len(plan.space)),
         )
 
         def spread(doing: str, stage: Callable[[int], None], count: int) -> None:
@@ -54,12 +53,12 @@ def build(
 
         count = len(shards.array("distinct"))
         progress(
-            f"drawing the map from {min(count, plan.settings.sample):,} of {count:,} phenotypes; "
+            f"drawing the map from {min(count, plan.sample):,} of {count:,} phenotypes; "
             "the first map on a machine also waits about a minute for UMAP to compile"
         )
-        work.keep("landmarks", partial(_landmarks, shards, source))
+        work.keep("landmarks", partial(_landmarks, plan, shards, source))
 
-        work.keep("centres", partial(_centres, shards, source))
+        work.keep("centres", partial(_centres, plan, shards, source))
         spread("sorting shards into regions", shards.assign, len(shards))
         work.keep("members", partial(_members, shards))
         parts = Parts(work, len(work.get("members", Ragged)))
@@ -69,6 +68,8 @@ def build(
         work.fill(FOLDER, partial(write_index, plan, shards.array("twins"), parts))
         progress("writing the database")
         work.fill("atlas", partial(_describe, plan, parts))
+        if plan.of_table:  # it holds the user's rows
+            (work.folder / "atlas").chmod(0o700)
         return publish(work.folder / "atlas", work.folder / FOLDER, path, overwrite)
 
 
@@ -76,10 +77,9 @@ def _describe(plan: Plan, parts: Parts, atlas: Path) -> None:
     """Write the database and the manifest."""
     folder = parts.work.folder / FOLDER
     files = {f"{FOLDER}/{name}": digest(folder / name) for name in files_in(folder)}
-    settings = asdict(plan.settings)
-    name = build_id(settings, files)
-    write_database(atlas, plan.settings, rows_of(plan, parts, name))
-    Manifest(name, settings, files | {DATABASE: digest(atlas / DATABASE)}).write(atlas)
+    name = build_id(plan.settings, files)
+    write_database(atlas, plan.inputs.shape, plan.of_table, rows_of(plan, parts, name))
+    Manifest(name, plan.settings, files | {DATABASE: digest(atlas / DATABASE)}).write(atlas)
 
 
 def _twins(shards: Shards) -> I32:
@@ -91,21 +91,23 @@ def _twins(shards: Shards) -> I32:
     return twins_of(np.concatenate([part.phenotypes for part in keys], out=hashes))
 
 
-def _landmarks(shards: Shards, source: Source) -> Landmarks:
-    ids, settings = shards.array("distinct"), shards.settings
+def _landmarks(plan: Plan, shards: Shards, source: Source) -> Landmarks:
+    ids = shards.array("distinct")
     if not len(ids):
         raise InputError("every expression is constant on this range; choose a wider one")
-    ids = np.sort(np.random.default_rng(settings.seed).permutation(ids)[: settings.sample])
+    ids = np.sort(np.random.default_rng(plan.seed).permutation(ids)[: plan.sample])
     units = source.units(ids)
     graph = neighbour_graph(units)
-    return Landmarks(ids, graph, lay_out(units, graph, settings.seed))
+    return Landmarks(
+        ids, graph, lay_out(units, graph, plan.seed, None if plan.r2 is None else plan.r2[ids])
+    )
 
 
-def _centres(shards: Shards, source: Source) -> F32:
+def _centres(plan: Plan, shards: Shards, source: Source) -> F32:
     """Return the regions' centres. Each is the nearest to some landmark."""
     units = source.units(shards.work.get("landmarks", Landmarks).ids)
     count = min(-(-len(shards.array("distinct")) // len(units)), len(units) // 4 + 1)
-    centres = find_centres(units, count, shards.settings.seed)
+    centres = find_centres(units, count, plan.seed)
     return centres[np.unique(nearest_centres(units, centres))]
 
 

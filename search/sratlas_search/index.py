@@ -58,3 +58,6 @@ class Index:
     """For each phenotype: its shortest expressions, and its neighbours' in either direction."""
     hierarchy: Hierarchy
     library: Library
+    of_table: bool = False
+    """Whether its variables are all the columns of one table. Its expressions are then finite on
+    every input, and there is no choice of columns to make."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sratlas_core.arrays import F32, I32, I64, Array, Bools, Float
+from sratlas_core.arrays import F32, F64, I32, I64, Array, Bools, Float
 from sratlas_core.jit import summing_kernel
 from sratlas_indexer.geometry.clusters import cluster
 from sratlas_indexer.geometry.embedding import embed
@@ -33,9 +33,10 @@ class Layout:
         return Layout(self.coordinates[rows], self.clusters[rows], self.outliers[rows])
 
 
-def lay_out(units: F32, graph: Graph, seed: int) -> Layout:
+def lay_out(units: F32, graph: Graph, seed: int, r2: F64 | None = None) -> Layout:
+    """Map and cluster phenotypes. If their fits to a target are known, clusters follow those."""
     coordinates = embed(units, graph, seed)
-    clustering = cluster(coordinates)
+    clustering = cluster(coordinates, r2)
     return Layout(coordinates, clustering.labels, clustering.outliers)
 
 

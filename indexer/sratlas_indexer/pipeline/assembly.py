@@ -13,7 +13,6 @@ from sratlas_indexer.geometry.regions import Region
 from sratlas_indexer.pipeline.plan import Plan
 from sratlas_indexer.pipeline.work import Work
 from sratlas_indexer.storage import npy
-from sratlas_search.expressions.library import Library
 from sratlas_search.index import Expressions
 
 
@@ -57,7 +56,7 @@ def write_index(plan: Plan, twins: I32, parts: Parts, folder: Path) -> None:
             places, clusters, parts.spread("coordinates", places, np.nan), members
         ),
         "hierarchy": link(parts.totals / members.lengths[:, None]),
-        "library": Library.of(plan.settings.library_refs, plan.own),
+        "library": plan.library,
     }
     for field, value in whole.items():
         npy.save(folder, [value], field)

@@ -5,9 +5,10 @@ import json
 import os
 import shutil
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +32,7 @@ from sratlas_search.expressions.grammar import (
     count_terms,
     enumerate_terms,
 )
+from sratlas_search.expressions.library import Library
 from sratlas_search.expressions.space import Space
 
 _TERM_BYTES = 400
@@ -50,9 +52,9 @@ class Cost:
     seconds: float
 
     @staticmethod
-    def of(settings: Settings, terms: int, count: int) -> Cost:
-        points, sample = settings.points, min(count, settings.sample)
-        base = 4e6 + 30 * terms + 150 * 14**settings.library_refs
+    def of(count: int, terms: int, points: int, sample: int, library_refs: int) -> Cost:
+        sample = min(count, sample)
+        base = 4e6 + 30 * terms + 150 * 14**library_refs
         copy = count * (130 + 3.6 * points)  # the index and the database each take about this
         serial, shared = count * (6e-6 + 5e-8 * points), count * (22e-6 + 6e-8 * points)
         return Cost(
@@ -90,18 +92,30 @@ class Cost:
 
 @dataclass(frozen=True)
 class Plan:
-    settings: Settings
+    """Everything that the stages of a build need."""
+
+    settings: dict[str, Any]
+    """What the manifest will say of the build."""
     inputs: F64
     space: Space
-    own: Trees
-    """The user's distinct expressions, whether or not the grammar has them too."""
+    library: Library
+    """Its own expressions are the user's distinct ones, whether or not the grammar has them too."""
+    sample: int
+    """The map is drawn from this many phenotypes, and about as many are worked on at a time."""
+    seed: int
     cost: Cost
+    r2: F64 | None = None
+    """In the atlas of a table, how well each expression fits the target."""
+
+    @property
+    def of_table(self) -> bool:
+        return self.r2 is not None
 
     @cached_property
     def identity(self) -> str:
         """Equal for two builds if one can go on from the other."""
-        digest = hashlib.sha256(json.dumps([version("sratlas"), asdict(self.settings)]).encode())
-        for array in (self.inputs, self.space.term_hashes, canonical_hashes(self.own)):
+        digest = hashlib.sha256(json.dumps([version("sratlas"), self.settings]).encode())
+        for array in (self.inputs, self.space.term_hashes, canonical_hashes(self.library.own)):
             digest.update(array.tobytes())
         return digest.hexdigest()
 
@@ -117,6 +131,9 @@ def make_plan(
         settings, rows = _on_rows(settings, rows)
     own = Trees.concatenate([]) if own is None else first_of_each(own)
     grammar = Grammar(settings.variables, settings.max_refs, settings.functions, settings.powers)
+    cost_of = partial(
+        Cost.of, points=settings.points, sample=settings.sample, library_refs=settings.library_refs
+    )
     counts = count_terms(grammar)
     if settings.drop_undefined:
         if (needed := _TERM_BYTES * sum(counts)) > _installed_memory():
@@ -124,18 +141,22 @@ def make_plan(
                 f"the grammar's terms alone need {_size(needed)} of memory; {_SMALLER}"
             )
     else:
-        Cost.of(settings, sum(counts), sum(count_multisets(counts))).check(path)
+        cost_of(sum(count_multisets(counts)), sum(counts)).check(path)
     terms = enumerate_terms(grammar)
     if settings.drop_undefined:
         terms = terms.take(np.flatnonzero(continuous(terms, box_of(settings))))
         counts = np.bincount(terms.refs, minlength=len(counts)).tolist()
-        Cost.of(settings, len(terms), sum(count_multisets(counts))).check(path)
+        cost_of(sum(count_multisets(counts)), len(terms)).check(path)
     if len(own):
         terms = terms.with_own(own[~among(own, terms, settings.max_refs)])
     space = Space.of(terms, settings.max_refs)
-    cost = Cost.of(settings, len(space.terms), len(space))
+    cost = cost_of(len(space), len(space.terms))
     cost.check(path)
-    return Plan(settings, design(settings) if rows is None else rows, space, own, cost)
+    inputs, library = (
+        design(settings) if rows is None else rows,
+        Library.of(settings.library_refs, own),
+    )
+    return Plan(asdict(settings), inputs, space, library, settings.sample, settings.seed, cost)
 
 
 def _on_rows(settings: Settings, rows: F64) -> tuple[Settings, F64]:

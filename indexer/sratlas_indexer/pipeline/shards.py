@@ -8,7 +8,6 @@ import numpy as np
 from sratlas_core.arrays import I32, I64, U64, Array, Ragged
 from sratlas_indexer.geometry.regions import Landmarks, index_region, nearest_centres
 from sratlas_indexer.pipeline.work import Work
-from sratlas_indexer.settings import Settings
 from sratlas_search.expressions.phenotypes import Source
 
 
@@ -23,16 +22,15 @@ class Shards:
     """It is small, since a scheduler sends it with every task."""
 
     work: Work
-    settings: Settings
+    size: int
     count: int
-    """Of expressions."""
+    """The expressions in one shard, and in all."""
 
     def __len__(self) -> int:
-        return -(-self.count // self.settings.sample)
+        return -(-self.count // self.size)
 
     def ids(self, shard: int) -> I64:
-        size = self.settings.sample
-        return np.arange(shard * size, min((shard + 1) * size, self.count))
+        return np.arange(shard * self.size, min((shard + 1) * self.size, self.count))
 
     def array(self, name: str) -> Array:
         return cast(Array, self.work.get(name, np.ndarray))

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
 
 import numpy as np
 
@@ -38,8 +37,12 @@ def rows_of(plan: Plan, parts: Parts, build_id: str) -> Batches:
     yield from _term_factors(terms)
     yield "library", _listed(library.texts(), library.refs)
     yield "inputs", [np.arange(len(index.inputs)) + 1, index.inputs]
-    about = build_id, FORMAT_VERSION, json.dumps(asdict(plan.settings))
+    about = build_id, FORMAT_VERSION, json.dumps(plan.settings)
     yield "build", [np.array([value]) for value in about]
+    if plan.r2 is not None:
+        names = plan.settings["table"]["names"] or [f"x{i}" for i in range(plan.inputs.shape[1])]
+        yield "variables", _listed(names, first=1)
+        yield "scores", [np.arange(len(plan.r2)), plan.r2]
 
 
 def _expressions(index: Index, parts: Parts) -> Batches:

@@ -55,7 +55,7 @@ def _marked(folder: Path, identity: str) -> bool:
 
 
 @contextmanager
-def working(atlas: Path, identity: str) -> Iterator[Work]:
+def working(atlas: Path, identity: str, private: bool = False) -> Iterator[Work]:
     """Lock the folder, and empty it if it is another build's. It goes if the block succeeds."""
     folder = work_folder(atlas)
     if (
@@ -65,6 +65,8 @@ def working(atlas: Path, identity: str) -> Iterator[Work]:
     ):
         raise StoreError(f"{folder} is in the way: a build works there; move it first")
     folder.mkdir(parents=True, exist_ok=True)
+    if private:
+        folder.chmod(0o700)
     with (folder / _MARK).open("a+") as mark:
         try:
             fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)

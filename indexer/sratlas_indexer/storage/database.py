@@ -13,7 +13,6 @@ import numpy as np
 from sratlas_core.arrays import Array
 from sratlas_core.errors import StoreError
 from sratlas_core.noise import NOISE
-from sratlas_indexer.settings import Settings
 from sratlas_indexer.storage.changes import check_files, missing_tables
 from sratlas_indexer.storage.manifest import DATABASE, read_manifest
 
@@ -26,18 +25,22 @@ _WRITING: dict[str, Any] = {
 
 
 def write_database(
-    atlas: Path, settings: Settings, rows: Iterable[tuple[str, Sequence[Array]]]
+    atlas: Path, shape: tuple[int, ...], of_table: bool, rows: Iterable[tuple[str, Sequence[Array]]]
 ) -> None:
-    """Create the schema, and add each batch of columns to its table. A matrix is one column."""
+    """Create the schema, and add each batch of columns to its table. A matrix is one column.
+
+    `shape` is that of the inputs. The atlas of a table has two more tables.
+    """
+    points, variables = shape
     try:
         with (
             duckdb.connect(atlas / DATABASE, config=_WRITING) as connection,
             ThreadPoolExecutor(1) as writer,  # so that a batch is made while the last is written
         ):
             connection.execute("SET enable_progress_bar = false")
-            connection.execute(
-                _script("schema", points=settings.points, variables=settings.variables)
-            )
+            connection.execute(_script("schema", points=points, variables=variables))
+            if of_table:
+                connection.execute(_script("table_schema"))
             written: deque[Future[None]] = deque()
             for table, columns in rows:
                 written.append(writer.submit(_insert, connection, table, columns))
@@ -45,7 +48,7 @@ def write_database(
                     written.popleft().result()
             for batch in written:
                 batch.result()
-            connection.execute(_script("macros", points=settings.points, noise=NOISE))
+            connection.execute(_script("macros", points=points, noise=NOISE))
             connection.execute("CHECKPOINT")  # a failure while closing would pass unseen
     except duckdb.Error as error:
         raise StoreError(f"cannot write the atlas: {error}") from None

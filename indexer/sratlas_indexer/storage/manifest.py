@@ -11,7 +11,8 @@ from typing import Any
 from sratlas_core.errors import StoreError
 from sratlas_proto.addresses import is_address
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 adds the atlas of a table. An atlas of version 1 is also a valid one of version 2."""
 MANIFEST = "manifest.json"
 DATABASE = "atlas.duckdb"
 
@@ -35,6 +36,11 @@ class Manifest:
     files: dict[str, Digest]
     """By their paths inside the atlas."""
     format_version: int = FORMAT_VERSION
+
+    @property
+    def table(self) -> dict[str, Any]:
+        """For the atlas of a table: its `key`, `names`, `rows` and `size`. Otherwise empty."""
+        return dict(self.settings.get("table", {}))
 
     def write(self, atlas: Path) -> None:
         stored = {
@@ -60,10 +66,10 @@ def read_manifest(atlas: Path) -> Manifest:
         raise StoreError(f"no atlas at {atlas}; make one with: sratlas build {atlas}")
     try:
         stored = json.loads((atlas / MANIFEST).read_bytes())
-        if stored["format_version"] != FORMAT_VERSION:
+        if (version := stored["format_version"]) not in range(1, FORMAT_VERSION + 1):
             raise StoreError(
-                f"{atlas} has format version {stored['format_version']}, and this sratlas reads "
-                f"version {FORMAT_VERSION}; upgrade sratlas"
+                f"{atlas} has format version {version}, and this sratlas reads "
+                f"versions 1 to {FORMAT_VERSION}; upgrade sratlas"
             )
         files = {
             name: Digest(file["size"], file["sample"], file["sha256"])
@@ -71,7 +77,7 @@ def read_manifest(atlas: Path) -> Manifest:
         }
         if not all(re.fullmatch(r"(index/)?\w[\w.]*", name) for name in files):
             raise ValueError("it names a file outside the atlas")
-        manifest = Manifest(str(stored["build_id"]), dict(stored["settings"]), files)
+        manifest = Manifest(str(stored["build_id"]), dict(stored["settings"]), files, version)
         index = {name: digest for name, digest in files.items() if name != DATABASE}
         if DATABASE not in files or manifest.build_id != build_id(manifest.settings, index):
             raise ValueError("its build id is not that of its settings and files")

@@ -1,6 +1,6 @@
 """Opening an atlas."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
@@ -30,4 +30,4 @@ def open_store(path: str | PathLike[str]) -> Store:
         raise StoreError(f"the atlas at {atlas} is damaged: {error}") from None
     if read_manifest(atlas) != manifest:
         raise StoreError(f"the atlas at {atlas} was replaced while it was being opened; try again")
-    return Store(manifest, index)
+    return Store(manifest, replace(index, of_table=bool(manifest.table)))

@@ -5,6 +5,7 @@ expressions are all the ways to fill it with terms, in counting order. So any sh
 be enumerated without the others.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,10 +34,13 @@ class Space:
     """Where each shape begins among the ids."""
 
     @staticmethod
-    def of(terms: Terms, max_refs: int, printed: bool = True) -> Space:
+    def of(
+        terms: Terms, max_refs: int, printed: bool = True, variables: Sequence[str] | None = None
+    ) -> Space:
         """Take every sum with up to `max_refs` references. An own expression stands alone.
 
         Printing the terms is most of the work, and a space that is not `printed` has no texts.
+        The texts call the variables by their numbers, or by these names.
         """
         weights = np.where(terms.numerator < len(terms.products), terms.refs, max_refs)
         order = np.lexsort((terms.lengths, weights))
@@ -46,7 +50,9 @@ class Space:
         shapes = shapes.take(np.argsort(shapes.reduce(np.add, lengths[firsts] + 1), stable=True))
         classes = np.append(firsts, len(terms))
         hashes = [canonical_hashes(terms.trees(ids)) for ids in batches(len(terms), 2**16)]
-        texts = Ragged.from_strings([text + _PLUS for text in terms.texts()] if printed else [])
+        texts = Ragged.from_strings(
+            [text + _PLUS for text in terms.texts(variables)] if printed else []
+        )
         starts = offsets_of(_sizes(shapes.items, shapes.offsets, classes))
         return Space(terms, texts, np.concatenate(hashes), classes, shapes, starts)
 

@@ -1,6 +1,7 @@
 """Tables of terms. Millions of expressions are sums of far fewer terms, and those are built from a
 few hundred factors, so evaluating the factors is all the transcendental work on any data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -86,10 +87,10 @@ class Terms:
         pairs = np.column_stack([above, np.where(below, below, -1)])
         return self.pieces.join("div", Ragged.from_padded(pairs))
 
-    def texts(self) -> list[str]:
+    def texts(self, variables: Sequence[str] | None = None) -> list[str]:
         """Return the infix of the trees, put together from that of the far fewer pieces."""
         pieces = self.pieces
-        texts = ["1", *to_text(pieces)[1:]]
+        texts = ["1", *to_text(pieces, "infix", variables)[1:]]
         roots = map(pieces.symbols.__getitem__, pieces.nodes[pieces.offsets[:-1]].tolist())
         divisors = [
             f"/({text})" if root.name in ("add", "mul") else f"/{text}"
