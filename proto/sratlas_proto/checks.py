@@ -14,10 +14,13 @@ from sratlas_core import limits
 from sratlas_core.data import as_rows, as_target
 from sratlas_core.dialects import dialect_named
 from sratlas_core.errors import InputError
+from sratlas_core.names import column_numbers
 from sratlas_proto.rules import whole_number
 
 if TYPE_CHECKING:
     from sratlas_proto.calls import Request
+
+_MAPPED_COLUMNS = limits.Limit("columns in the atlas of a table", 10_000)
 
 type Check = Callable[[Request], None]
 
@@ -87,6 +90,15 @@ def _nearest(request: Request) -> None:
     limits.MATCHES.check(len(request.outputs) * request.k)
 
 
+def _for_table(request: Request) -> None:
+    rows, columns = request.x.shape
+    _MAPPED_COLUMNS.check(columns)
+    if rows < 4:
+        raise InputError(f"the table has {rows} rows, and an atlas needs at least 4")
+    if request.names and len(column_numbers(request.names)) != columns:
+        raise InputError(f"there are {len(request.names):,} names for the {columns:,} columns of X")
+
+
 def _climb(request: Request) -> None:
     if request.starts:
         request.climbs = len(request.starts)
@@ -106,6 +118,7 @@ def _distance_matrix(request: Request) -> None:
 
 
 OF_CALLS: dict[str, Check] = {
+    "ForTable": _for_table,
     "Nearest": _nearest,
     "Climb": _climb,
     "DistanceMatrix": _distance_matrix,

@@ -41,6 +41,10 @@ class Info(_Result):
         How many terms seeds are composed from.
     inputs : ndarray of shape (points, variables)
         The rows on which the expressions were sampled.
+    table : str
+        For the atlas of a table, a digest of that table. Otherwise it is empty.
+    names : tuple of str
+        That table's column names, which the atlas's texts use. It is empty if they use x0, x1, ...
     build_id : str
         The build of the atlas that answered. Ids and clusters hold only within one build.
 
@@ -59,6 +63,15 @@ class Info(_Result):
     clusters: int
     library: int
     inputs: F64
+    table: str
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class TableKey(_Result):
+    """The key by which calls name the atlas of a table."""
+
+    key: str
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,11 +12,13 @@ from sratlas_core.errors import (
     StoreError,
     UnavailableError,
 )
+from sratlas_proto.tables import NoTableError
 
 STATUS_CODES: dict[type[SratlasError], grpc.StatusCode] = {
     InputError: grpc.StatusCode.INVALID_ARGUMENT,
     LimitError: grpc.StatusCode.RESOURCE_EXHAUSTED,
     StoreError: grpc.StatusCode.FAILED_PRECONDITION,
+    NoTableError: grpc.StatusCode.NOT_FOUND,
     DeadlineError: grpc.StatusCode.DEADLINE_EXCEEDED,
     UnavailableError: grpc.StatusCode.UNAVAILABLE,
     AccessError: grpc.StatusCode.UNAUTHENTICATED,

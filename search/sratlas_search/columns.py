@@ -6,21 +6,23 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from sratlas_core.errors import InputError
+from sratlas_search.index import Index
 
 type Columns = tuple[int, ...]
 _EXHAUSTIVE = 120
 """Up to this many choices are all tried. That covers two variables among eleven columns."""
 
 
-def given_columns(columns: Sequence[int] | None, available: int, variables: int) -> Columns | None:
+def given_columns(columns: Sequence[int] | None, available: int, index: Index) -> Columns | None:
     """Check the caller's choice. None means that there is a choice to make."""
+    variables = index.inputs.shape[1]
     if columns is not None:
         if len(columns) != variables:
             raise InputError(
                 f"columns lists {len(columns)} column(s), but the atlas has {variables} variable(s)"
             )
         return tuple(columns)
-    if available < variables:
+    if available < variables or (available > variables and index.of_table):
         raise InputError(f"X has {available} column(s), but the atlas has {variables} variables")
     return tuple(range(variables)) if available == variables else None
 

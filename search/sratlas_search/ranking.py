@@ -32,7 +32,7 @@ def ranked_columns(
 ) -> Columns:
     """Return the caller's columns, or those on which the best cluster is best."""
     variables, members = index.inputs.shape[1], index.expressions.members
-    if given := given_columns(columns, X.shape[1], variables):
+    if given := given_columns(columns, X.shape[1], index):
         return given
     rows, ids = sample_rows(X, y), np.sort(members.items[:: -(-len(members.items) // _SCREENED)])
     X, y, sums, clusters = X[rows], y[rows], index.space.sums(ids), index.expressions.clusters[ids]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _BRIEF_CLIMBS = 300
 """The most climbs times (their patience + 10) that count as brief. The default call has 200, and
 holds the interpreter for a few milliseconds."""
-_ONLY_IN_THE_SERVER = {"views", "runs", "manifest"}
+_ONLY_IN_THE_SERVER = {"views", "runs", "family", "manifest"}
 """The parts of an open atlas that a worker process does not have."""
 
 
@@ -49,11 +49,12 @@ class Answer:
 
     def touches_runs(self, request: Request) -> bool:
         """Return whether the request records, lists, reads or deletes runs."""
-        return "runs" in self.bound.parameters and self.private(request)
+        return not {"runs", "family"}.isdisjoint(self.bound.parameters) and self.private(request)
 
 
 ANSWERS = {
     "Info": Answer("sratlas_service.queries:info", needs.nothing),
+    "ForTable": Answer("sratlas_service.table_atlases:for_table", needs.table_atlas),
     "Nearest": Answer(
         "sratlas_service.runs.tracking:nearest_in_run",
         needs.nearest,
@@ -78,7 +79,7 @@ ANSWERS = {
         needs.climbing,
         brief=lambda request: request.climbs * (request.patience + 10) <= _BRIEF_CLIMBS,
     ),
-    "ListRuns": Answer("sratlas_service.runs.summary:list_runs", needs.reading_runs),
+    "ListRuns": Answer("sratlas_service.runs.family:list_family", needs.reading_runs),
     "RunSummary": Answer("sratlas_service.runs.summary:summarise", needs.reading_runs),
     "DeleteRun": Answer("sratlas_service.runs.tracking:delete_run", needs.nothing),
 }
@@ -94,9 +95,9 @@ def parts_of(index: Index) -> dict[str, Any]:
     return {"index": index, "library": index.library}
 
 
-def answer_in_worker(index: Index, request: Request) -> Any:
-    """Answer a long call."""
-    return answer(request, parts_of(index))
+def answer_in_worker(index: Index, request: Request, **more: Any) -> Any:
+    """Answer a long call. `more` are parts that are small enough to send along."""
+    return answer(request, parts_of(index) | more)
 
 
 def warm_worker(index: Index, _: None) -> None:

@@ -14,7 +14,8 @@ class Bound:
     """Calls a function with its parameters filled by name, whatever their case.
 
     A parameter takes the request's field of its name, or else the part of the atlas of its name:
-    `index`, `library`, `views`, `runs` or `manifest`. Failing that, `dialect` and `variables` are
+    `index`, `library`, `views`, `runs`, `family`, `tables` or `manifest`. Failing that,
+    `dialect` and `variables` are
     those of the request's `population`. `**options` takes the fields that are left.
 
     A `Population` arrives as `Trees`, which are empty if it was left out.

@@ -184,3 +184,9 @@ def seeding(X: F64, size: int, start: Population | None) -> int:
     outputs = 8 * 4 * min(rows * trees, max(2**23, rows))
     given = 2 * _population(start, _START_NODE)  # in the server, and again in the worker
     return int(X.nbytes + 48 * rows + samples + outputs + given + _SEARCH + _SEED * size)
+
+
+def table_atlas(X: F64, size: int) -> int:
+    """Estimate `for_table`: the search, the libraries of the map, and copies of the phenotypes."""
+    phenotypes = 4 * size * min(len(X), limits.COMPARED_ROWS)
+    return seeding(X, 1000, None) + 300_000_000 + 5000 * size + 5 * phenotypes

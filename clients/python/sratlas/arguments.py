@@ -15,6 +15,7 @@ from sratlas_core.printer import to_text
 from sratlas_core.trees import Trees
 from sratlas_proto.population import Population
 from sratlas_proto.results import Seeds
+from sratlas_proto.tables import one_line
 
 Individuals = Trees | str | Iterable[str | Trees]
 Columns = int | str | Sequence[int | str] | None
@@ -94,6 +95,18 @@ def as_columns(columns: Columns, names: Sequence[str] | None) -> list[Any] | Non
         if isinstance(column, str) and column not in (names or ()):
             raise InputError(unknown("column", column, names) if names else "X has no column names")
     return [list(names or ()).index(c) if isinstance(c, str) else c for c in chosen]
+
+
+def feeding(
+    columns: Columns, names: Sequence[str] | None, own_names: Sequence[str] | None
+) -> list[Any] | None:
+    """Return the positions of the columns that feed an atlas's variables.
+
+    The atlas of a table has `own_names` for them, which are matched with the `names` of X.
+    """
+    if columns is None and names and own_names:
+        return as_columns(own_names, [one_line(name) for name in names])
+    return as_columns(columns, names)
 
 
 def warn_of(errors: Mapping[int, str], effect: str = "gives NaN") -> None:

@@ -9,15 +9,17 @@ from numpy.typing import ArrayLike
 from sratlas.arguments import (
     Columns,
     Individuals,
-    as_columns,
     as_population,
+    feeding,
     names_of,
     split_queries,
     warn_of,
     with_names,
 )
+from sratlas.on_table import OnTable
 from sratlas_core.arrays import F32, F64
 from sratlas_core.errors import SratlasError
+from sratlas_core.names import column_numbers
 from sratlas_proto.calls import CALLS, Request
 from sratlas_proto.population import Population
 from sratlas_proto.results import (
@@ -36,6 +38,7 @@ from sratlas_proto.results import (
 from sratlas_proto.rules import MOST
 
 # The defaults are written once, in atlas.proto. `help()` shows their values.
+_TABLE = CALLS["ForTable"].defaults
 _NEAREST = CALLS["Nearest"].defaults
 _RANKING = CALLS["RankClusters"].defaults
 _SEEDING = CALLS["SeedPopulation"].defaults
@@ -49,8 +52,10 @@ _CLIMBING = CALLS["Climb"].defaults
 class Backend(Protocol):
     """Where an atlas's calls are answered: in this process, or by a server."""
 
-    def call[Result](self, request: Request, kind: type[Result], timeout: float | None) -> Result:
-        """Answer a request with a result of the given class."""
+    def call[Result](
+        self, request: Request, kind: type[Result], timeout: float | None, table: str = ""
+    ) -> Result:
+        """Answer a request with a result of the given class, from the atlas of a `table` if any."""
 
     def close(self) -> None:
         """Release what the backend holds."""
@@ -74,9 +79,9 @@ class Atlas:
     x0*sin(x0)
     """
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, timeout: float | None = None) -> None:
         self._backend: Backend | None = backend
-        self._info = backend.call(CALLS["Info"].request(), Info, None)
+        self._info = backend.call(CALLS["Info"].request(), Info, timeout)
 
     def __enter__(self) -> Self:
         return self
@@ -125,6 +130,53 @@ class Atlas:
         (100, 1)
         """
         return self._info.inputs.copy()
+
+    def for_table(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        variables: Sequence[str] | None = None,
+        size: int = _TABLE.size,
+        timeout: float | None = None,
+    ) -> Atlas:
+        """Return an atlas of models over all the columns of a table, from poor to best.
+
+        It is built at the first call for a table, which takes some seconds, and kept in the folder
+        of runs, where only its owner can read it. It holds up to 512 rows of X.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (rows, columns)
+            The inputs.
+        y : array of shape (rows,)
+            The target, to which the models' constants are fitted.
+        variables : sequence of str, optional
+            The columns' names, which the atlas's texts then use. A DataFrame's are the default.
+        size : int
+            About how many models the atlas holds, from 1,000 to 250,000.
+        timeout : float, optional
+            The seconds that building it may take.
+
+        Returns
+        -------
+        Atlas
+            It has every query, and none needs `columns`. If this atlas was built for the same
+            table, it is returned itself.
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).uniform(1, 4, (60, 3))
+        >>> y = X[:, 0] * X[:, 2] + X[:, 1]
+        >>> local = sratlas.open("default.atlas").for_table(X, y, size=1000)
+        >>> print(abs(local.nearest("x0*x2 + x1", X).correlation[0, 0]))
+        1.0
+        """
+        names = names_of(X) if variables is None else list(column_numbers(variables))
+        backend = OnTable.of(
+            self._open_backend(), CALLS["ForTable"].request(x=X, y=y, names=names, size=size)
+        )
+        return self if backend.key == self._info.table else Atlas(backend, timeout)
 
     def nearest(
         self,
@@ -194,11 +246,13 @@ class Atlas:
         ('x0*sin(x0)', 1.0)
         """
         names = names_of(X) if variables is None else variables
+        chosen = feeding(columns, None if X is None else names, self._info.names)
+        names = names or self._info.names or None
         individuals, outputs = split_queries(queries)
         population = None if individuals is None else as_population(individuals, dialect, names)
         return self._ask(
             "Nearest", Hits, timeout, population=population, outputs=outputs, x=X,
-            columns=as_columns(columns, names), k=k, signed=signed, effort=effort, impute=impute,
+            columns=chosen, k=k, signed=signed, effort=effort, impute=impute,
             run="" if run is None else run, generation=generation, y=y,
         )  # fmt: skip
 
@@ -253,7 +307,7 @@ class Atlas:
         x0 1.0
         """
         return self._ask(
-            "RankClusters", Ranking, timeout, x=X, y=y, columns=as_columns(columns, names_of(X)),
+            "RankClusters", Ranking, timeout, x=X, y=y, columns=feeding(columns, names_of(X), self._info.names),
             top=MOST if top is None else top, members=members, impute=impute,
         )  # fmt: skip
 
@@ -561,7 +615,7 @@ class Atlas:
         """
         count, ids = (1, starts) if isinstance(starts, Iterable) else (starts, None)
         return self._ask(
-            "Climb", Climbs, timeout, x=X, y=y, columns=as_columns(columns, names_of(X)),
+            "Climb", Climbs, timeout, x=X, y=y, columns=feeding(columns, names_of(X), self._info.names),
             climbs=count, starts=ids, patience=patience, random_state=random_state, impute=impute,
         )  # fmt: skip
 
@@ -641,14 +695,18 @@ class Atlas:
         """
         return self._ask("DeleteRun", Deletion, timeout, run=run).existed
 
+    def _open_backend(self) -> Backend:
+        if self._backend is None:
+            raise SratlasError("the atlas is closed")
+        return self._backend
+
     def _ask[Result](
         self, call: str, kind: type[Result], timeout: float | None, /, **fields: Any
     ) -> Result:
         """Check the fields of a call's request, and have the backend answer it."""
         request = CALLS[call].request(**fields)
-        if self._backend is None:
-            raise SratlasError("the atlas is closed")
-        result = self._backend.call(request, kind, timeout)
+        backend = self._open_backend()
+        result = backend.call(request, kind, timeout)
         if cast(Info, result).build_id != self._info.build_id:  # restarted on another atlas
-            self._info = self._backend.call(CALLS["Info"].request(), Info, timeout)
+            self._info = backend.call(CALLS["Info"].request(), Info, timeout)
         return result

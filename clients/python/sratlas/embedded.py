@@ -26,11 +26,15 @@ class Embedded:
     def __reduce__(self) -> tuple[Any, ...]:
         return Embedded, (self._path, self._runs)
 
-    def call[Result](self, request: Request, kind: type[Result], timeout: float | None) -> Result:
+    def call[Result](
+        self, request: Request, kind: type[Result], timeout: float | None, table: str = ""
+    ) -> Result:
         self._queries = self._queries or Queries(self._path, self._runs)
         deadline = math.inf if timeout is None else time.monotonic() + timeout
         with only_while(lambda: time.monotonic() < deadline):
-            return cast(Result, self._queries.answer(request))
+            return cast(
+                Result, (self._queries.on_table(table) if table else self._queries).answer(request)
+            )
 
     def close(self) -> None:
         """The memory maps go when this object does."""

@@ -23,6 +23,7 @@ from sratlas_proto.calls import CALLS, SERVICE, Request
 from sratlas_proto.decoding import decode
 from sratlas_proto.encoding import LARGEST_PIECE, encode
 from sratlas_proto.statuses import REFUSAL, REFUSALS, STATUS_CODES
+from sratlas_proto.tables import TABLE
 
 _OPTIONS: list[tuple[str, Any]] = [
     ("grpc.enable_http_proxy", 0),  # or http_proxy would capture even loopback
@@ -63,7 +64,9 @@ class Remote:
         """Leave the token out, since pickled models get shared."""
         return Remote, (self._address, self._timeout, self._wait, self._ca)
 
-    def call[Result](self, request: Request, kind: type[Result], timeout: float | None) -> Result:
+    def call[Result](
+        self, request: Request, kind: type[Result], timeout: float | None, table: str = ""
+    ) -> Result:
         """Make one call. While the server is away or busy it is retried, which does no harm.
 
         gRPC's own retry policy cannot do this: it stops after five attempts, not after `wait`
@@ -75,7 +78,8 @@ class Remote:
         stub: Any = channel.stream_stream if pieces[1:] else channel.unary_stream
         method = stub(f"/{SERVICE.full_name}/{call.name}")
         token = self._token or os.environ.get(TOKEN_VARIABLE)
-        metadata = [header(token.strip())] if token else None
+        metadata = [header(token.strip())] if token else []
+        metadata += [(TABLE, table)] if table else []
         allowed = min(next(t for t in (timeout, self._timeout, _EVER) if t is not None), _EVER)
         deadline, give_up, pause = time.monotonic() + allowed, None, _FIRST_PAUSE
         while True:

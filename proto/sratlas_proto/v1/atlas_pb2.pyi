@@ -16,6 +16,9 @@ the runs cannot be read or written. UNAUTHENTICATED: the server wants its token,
 runs. The message names the cause.
 A bad individual never fails a call: it is reported in the response's `errors`.
 
+Tables. A call with the metadata `sratlas-table: KEY` goes to the atlas of that table, which
+ForTable builds. NOT_FOUND says that it is no longer kept: call ForTable again.
+
 Defaults. A request's field that is left out takes the default in its `rule`. On the wire, a
 field that is 0 or empty counts as left out, unless it is marked `optional`.
 
@@ -336,7 +339,7 @@ class Population(_message.Message):
     DIALECT_FIELD_NUMBER: _builtins.int
     VARIABLES_FIELD_NUMBER: _builtins.int
     dialect: _builtins.str
-    """infix, gplearn, deap, operon, sympy, pysr, eggp or heuristiclab. Empty: infix."""
+    """infix, gplearn, deap, operon, sympy, pysr, symbolicregression.jl, eggp or heuristiclab. Empty: infix."""
     @_builtins.property
     def trees(self) -> Global___Trees: ...
     @_builtins.property
@@ -389,6 +392,8 @@ class InfoResponse(_message.Message):
     CLUSTERS_FIELD_NUMBER: _builtins.int
     INPUTS_FIELD_NUMBER: _builtins.int
     LIBRARY_FIELD_NUMBER: _builtins.int
+    TABLE_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
     build_id: _builtins.str
     """Names the atlas's content. Ids and clusters are only meaningful within one build."""
     format_version: _builtins.int
@@ -400,9 +405,15 @@ class InfoResponse(_message.Message):
     clusters: _builtins.int
     library: _builtins.int
     """The terms that seeds are composed from."""
+    table: _builtins.str
+    """The key of the table that the atlas was built for. Empty: it enumerates a grammar."""
     @_builtins.property
     def inputs(self) -> Global___Array:
         """float64 (points, variables): where the stored phenotypes are sampled."""
+
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """That table's column names, which the atlas's texts use. Empty: x0, x1, ..."""
 
     def __init__(
         self,
@@ -416,14 +427,79 @@ class InfoResponse(_message.Message):
         clusters: _builtins.int = ...,
         inputs: Global___Array | None = ...,
         library: _builtins.int = ...,
+        table: _builtins.str = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["inputs", b"inputs"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "clusters", b"clusters", "expressions", b"expressions", "format_version", b"format_version", "inputs", b"inputs", "library", b"library", "max_refs", b"max_refs", "phenotypes", b"phenotypes", "terms", b"terms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "clusters", b"clusters", "expressions", b"expressions", "format_version", b"format_version", "inputs", b"inputs", "library", b"library", "max_refs", b"max_refs", "names", b"names", "phenotypes", b"phenotypes", "table", b"table", "terms", b"terms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___InfoResponse: _TypeAlias = InfoResponse  # noqa: Y015
+
+@_typing.final
+class ForTableRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    X_FIELD_NUMBER: _builtins.int
+    Y_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    size: _builtins.int
+    """About how many models the atlas holds."""
+    @_builtins.property
+    def x(self) -> Global___Array:
+        """(rows, columns)"""
+
+    @_builtins.property
+    def y(self) -> Global___Array:
+        """(rows)"""
+
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The columns' names, in order. Empty: x0, x1, ..."""
+
+    def __init__(
+        self,
+        *,
+        x: Global___Array | None = ...,
+        y: Global___Array | None = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
+        size: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["x", b"x", "y", b"y"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["names", b"names", "size", b"size", "x", b"x", "y", b"y"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ForTableRequest: _TypeAlias = ForTableRequest  # noqa: Y015
+
+@_typing.final
+class ForTableResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BUILD_ID_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_NUMBER: _builtins.int
+    build_id: _builtins.str
+    key: _builtins.str
+    """For the metadata `sratlas-table`. It is a digest of the request, and whoever knows it can ask
+    that atlas for up to 512 rows of `x`.
+    """
+    def __init__(
+        self,
+        *,
+        build_id: _builtins.str = ...,
+        key: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "key", b"key"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ForTableResponse: _TypeAlias = ForTableResponse  # noqa: Y015
 
 @_typing.final
 class NearestRequest(_message.Message):

@@ -31,14 +31,15 @@ def nearest(
     """Match each row of `outputs`, or else each tree, on the rows of X or the atlas's inputs."""
     impute = X is None if impute is None else impute
     X = index.inputs if X is None else X
-    columns = given_columns(columns, X.shape[1], index.inputs.shape[1])
+    columns = given_columns(columns, X.shape[1], index)
     if columns is None:
         raise InputError(
             f"X has {X.shape[1]} columns and the atlas has {index.inputs.shape[1]} variable(s); "
-            "say which to compare on with columns, such as those that rank_clusters reports"
+            "ask atlas.for_table(X, y), or say with columns which ones the individuals use"
         )
     stored = impute and np.array_equal(X[:, columns], index.inputs)
     rows = np.arange(len(X)) if stored else thin(X[:, columns], limits.COMPARED_ROWS)
+    stored = stored or (index.of_table and np.array_equal(X[rows][:, columns], index.inputs))
     if len(rows) < 3:
         raise InputError(f"any curve matches on {len(rows)} row(s); give at least 3")
     queries = population if outputs is None else outputs

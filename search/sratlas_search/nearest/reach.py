@@ -10,7 +10,7 @@ from sratlas_core.arrays import F64, Bools, Ragged, batches, spans
 from sratlas_search.expressions.outputs import products_on
 from sratlas_search.expressions.phenotypes import phenotypes_of
 from sratlas_search.index import Index
-from sratlas_search.nearest.views import Views, best_matches
+from sratlas_search.nearest.views import View, Views, best_matches
 
 _BATCH = 2**14
 """Members whose phenotypes are in memory at once."""
@@ -24,7 +24,11 @@ def reachable_clusters(index: Index, views: Views, X: F64, signed: bool) -> Bool
     A small view asks every member. In a large one most clusters are settled by their first member,
     so each round asks twice as many members of the clusters that are left.
     """
-    view, products = views.on(X, False), products_on(index.space.terms, X)
+    if index.of_table and np.array_equal(X, index.inputs):
+        view: View = index.cells
+    else:
+        view = views.on(X, False)
+    products = products_on(index.space.terms, X)
     ids, clusters = np.sort(view.ids[view.ids >= 0]), index.expressions.clusters
     members = Ragged.from_labels(clusters[ids])
     reached, asked = np.zeros(len(index.expressions.members) + 1, bool), 0

@@ -1,8 +1,8 @@
 """Searching `Cells` for the largest correlations.
 
 All queries go through the index together. Each cell, group and block is tested against the list of
-the queries that are still interested in it, so its memory is read once. Those lists are made without
-branches, whose outcomes the processor could not guess, and which would cost more than the tests.
+the queries that are still interested in it, so its memory is read once. Those lists are made
+without branches, which the processor could not guess, and which would cost more than the tests.
 """
 
 import numpy as np
@@ -168,7 +168,7 @@ def _test_rows(
     probes: F32, asking: I64, count: int, sketches: F32, block: int, signed: bool, masks: I32,
     pairs: I64,
 ) -> int:  # fmt: skip
-    """List `query*FAN + place` for each row of a block that may interest a query, and count them."""
+    """List `query*FAN + place` for each of a block's rows that interests a query, and count them."""
     opened = found = 0
     for at in range(count):
         masks[at] = bits = open_rows(probes, asking[at], sketches, block, signed)

@@ -1,6 +1,7 @@
 """The expressions sampled so far, no two of which behave much alike."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -60,7 +61,7 @@ class Pool:
         self._keys = np.append(self._keys, keys[kept])
         self.trees = Trees.concatenate([self.trees, trees[kept]])
         self._units.append(units[kept])
-        pairs = zip(self.traits, traits, strict=True)
+        pairs: Iterable[tuple[Any, Any]] = zip(self.traits, traits, strict=True)
         self.traits = Traits(*(np.concatenate([old, new[kept]]) for old, new in pairs))
 
     def units(self) -> F32:

@@ -17,6 +17,7 @@ from sratlas_proto.calls import CALLS, SERVICE
 from sratlas_proto.decoding import decode_request
 from sratlas_proto.encoding import LARGEST_PIECE, encode
 from sratlas_proto.population import Population
+from sratlas_proto.tables import KEPT
 from sratlas_service.answers import warm_worker
 from sratlas_service.serving.access import Access
 from sratlas_service.serving.admission import Admission
@@ -55,6 +56,8 @@ class Server:
         The number of calls that may be under way. More are refused.
     memory : int, optional
         The memory budget in bytes. The default is that of `memory.default_budget`.
+    tables : int
+        How many atlases of tables to keep in the folder of runs.
     """
 
     def __init__(
@@ -66,10 +69,11 @@ class Server:
         metrics: str | None = None,
         max_calls: int = limits.CALLS,
         memory: int | None = None,
+        tables: int = KEPT,
     ) -> None:
         access = access or Access()
         access.check(listen)
-        self._open = partial(Served, path, runs)
+        self._open = partial(Served, path, runs, tables)
         served = self._open()
         self.budget = Budget.of(default_budget() if memory is None else memory, served.largest_view)
         self.workers = Workers(self.budget.workers, warm_worker, self._report)

@@ -20,6 +20,7 @@ from sratlas_proto.calls import CALLS, SERVICE, Call
 from sratlas_proto.decoding import decode_request
 from sratlas_proto.encoding import encode
 from sratlas_proto.statuses import refusal_of, status_of
+from sratlas_proto.tables import TABLE
 from sratlas_service.answers import ANSWERS
 from sratlas_service.serving.access import Access
 from sratlas_service.serving.admission import Admission, Ticket
@@ -97,6 +98,8 @@ class Servicer:
         ticket: Ticket,
     ) -> Iterator[bytes]:  # fmt: skip
         served = self.served
+        if key := next((text for name, text in context.invocation_metadata() if name == TABLE), ""):
+            served = served.on_table(str(key))
         with only_while(context.is_active):
             request = decode_request(incoming, call, ticket.receive)
             if ANSWERS[call.name].touches_runs(request):

@@ -43,12 +43,14 @@ def _compile_queries() -> str:
     from sratlas_indexer.build import build
     from sratlas_indexer.pipeline.plan import make_plan
     from sratlas_indexer.settings import Settings
+    from sratlas_service.answers import warm_worker
     from sratlas_service.queries import Queries
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "tiny.atlas")  # too small to need UMAP
         build(path, make_plan(path, Settings(max_refs=1, library_refs=2)))
-        Queries(path).warm()
+        (queries := Queries(path)).warm()
+        warm_worker(queries.store.index, None)
     return "the kernels of the build and the queries"
 
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, TextIO
 
 import click
-from numpy.lib.format import write_array_header_1_0
 
 from sratlas.cli import options
 from sratlas.cli.lines import Lines
 from sratlas.cli.output import Expression, emit
 from sratlas.cli.text import FILE
+from sratlas_core.files import NpyWriter
 from sratlas_proto.calls import CALLS
 from sratlas_proto.population import Population
 
@@ -69,10 +69,10 @@ def distance(mode: str, mean: bool, output: BinaryIO | None, format: str, **sour
 
 def _write_npy(array: Any, file: BinaryIO) -> None:
     """Write a few rows at a time, as a matrix computes them."""
-    header = {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
-    write_array_header_1_0(file, header)
+    writer = NpyWriter(file, array, array.shape[0])
     for start in range(0, array.shape[0], 256):
-        file.write(array[start : start + 256].data)
+        writer.append(array[start : start + 256])
+    writer.finish()
 
 
 @_on_lines("FrequentSubtrees")

@@ -59,25 +59,32 @@ def nearest(
     if not data and (columns or target or ignore):
         raise InputError("--columns, --target and --ignore name a table's columns; give --data")
     table = read_table(data, target, ignore) if data else None
-    variables = variables or (table.names if table else None)
-    listed = lines.Lines(file, dialect, variables) if file else None
-    if listed:
-        expressions, trees = listed.texts, listed.trees()
-    else:
-        trees = parse(expressions, dialect or "infix", variables, strict=False)
-    chosen = table.positions(columns) if table else None
     with options.reach(atlas) as opened:
-        wanted = opened.inputs.shape[1]
+        own_names, wanted = list(opened.info.names), opened.inputs.shape[1]
+        variables = variables or (table.names if table else own_names or None)
+        listed = lines.Lines(file, dialect, variables) if file else None
+        if listed:
+            expressions, trees = listed.texts, listed.trees()
+        else:
+            trees = parse(expressions, dialect or "infix", variables, strict=False)
+        chosen = table.positions(columns or own_names or None) if table else None
         if table and not chosen and len(table.names) > wanted:
             present = (trees.symbols[symbol] for symbol in np.unique(trees.nodes))
             chosen = sorted(s.column for s in present if s.kind == Kind.VARIABLE)
             if len(chosen) != wanted:
                 raise InputError(
                     f"the atlas has {wanted} variable(s); say with --columns which of "
-                    f"{', '.join(table.names)} to compare on"
+                    f"{', '.join(table.names)} to compare on, or map them all with: sratlas build "
+                    "PATH --for DATA --target COLUMN"
                 )
-        hits = opened.nearest(trees, table.X if table else None, chosen, **settings)
-    names = [table.names[column] for column in chosen or range(wanted)] if table else None
+        hits = opened.nearest(
+            trees, table.X if table else None, chosen, variables=variables, **settings
+        )
+    names = (
+        [table.names[column] for column in chosen or range(wanted)]
+        if table and not own_names
+        else None
+    )
     if listed:
         listed.report(hits.errors)
     else:
@@ -111,8 +118,16 @@ def rank(
     """Rank the clusters by their mean R² with a column of DATA."""
     table = read_table(data, target, ignore)
     with options.reach(atlas) as opened:
-        ranking = opened.rank_clusters(table.X, table.y, table.positions(columns), **settings)
+        own_names = list(opened.info.names)
+        chosen = table.positions(columns or own_names or None)
+        ranking = opened.rank_clusters(table.X, table.y, chosen, **settings)
     names = [table.names[column] for column in ranking.columns]
+    if not chosen and len(names) < len(table.names):
+        click.echo(
+            f"the atlas covers only {len(names)} of the {len(table.names)} columns; to map them "
+            "all, run: sratlas build PATH --for DATA --target COLUMN",
+            err=True,
+        )
     fields = {
         "cluster": ranking.clusters,
         "mean_r2": ranking.mean_r2,
@@ -121,7 +136,7 @@ def rank(
         "columns": [", ".join(names)] * len(ranking),
         "best_r2": ranking.best_r2,
         "best_id": [best if best >= 0 else None for best in ranking.best_ids[:, 0].tolist()],
-        "best_expression": _named(ranking.best_expressions[:, 0], names),
+        "best_expression": _named(ranking.best_expressions[:, 0], None if own_names else names),
     }
     emit_columns(fields, format)
 
@@ -184,8 +199,13 @@ def climb(
     """Climb the neighbour graph toward a column of DATA."""
     table = read_table(data, target, ignore)
     with options.reach(atlas) as opened:
-        found = opened.climb(table.X, table.y, table.positions(columns), **settings)
-    texts = _named(found.expressions, [table.names[column] for column in found.columns])
+        own_names = list(opened.info.names)
+        found = opened.climb(
+            table.X, table.y, table.positions(columns or own_names or None), **settings
+        )
+    texts = _named(
+        found.expressions, None if own_names else [table.names[c] for c in found.columns]
+    )
     fields = {"start": found.starts, "steps": found.steps, "evaluations": found.evaluations}
     emit_columns({**fields, "r2": found.r2, "id": found.ids, "expression": texts}, format)
 

@@ -13,6 +13,7 @@ import click
 from sratlas.cli import options
 from sratlas_core import limits
 from sratlas_core.errors import SratlasError
+from sratlas_proto.tables import KEPT
 
 _UNITS = {"M": 2, "G": 3, "T": 4}
 
@@ -44,9 +45,10 @@ def _bytes(context: click.Context, option: click.Parameter, text: str | None) ->
     help="The memory budget, under which calls wait their turn.  [default: 4GB, more with over "
     "8 cores, and less on a small machine]",
 )
+@click.option("--tables", type=click.IntRange(1), default=KEPT, help="Atlases of tables to keep.")
 def serve(
     path: Path, listen: str, runs: Path | None, tls_cert: Path | None, tls_key: Path | None,
-    token: str | None, metrics: str | None, max_calls: int, memory: int | None,
+    token: str | None, metrics: str | None, max_calls: int, memory: int | None, tables: int,
 ) -> None:  # fmt: skip
     """Answer queries over gRPC until interrupted. SIGHUP moves to a rebuilt atlas at PATH.
 
@@ -64,7 +66,7 @@ def serve(
     signals: list[int] = []
     signal.signal(signal.SIGHUP, lambda number, _: signals.append(number))
     access = Access(tls_cert, tls_key, token)
-    server = Server(path, listen, runs, access, metrics, max_calls, memory)
+    server = Server(path, listen, runs, access, metrics, max_calls, memory, tables)
     try:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         server.warm()

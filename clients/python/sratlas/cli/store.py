@@ -18,7 +18,8 @@ def info(path: Path, format: str) -> None:
 
     manifest = read_manifest(path)
     facts = {"build_id": manifest.build_id, "format_version": manifest.format_version}
-    facts |= manifest.settings
+    facts |= {name: value for name, value in manifest.settings.items() if name != "table"}
+    facts |= {f"table_{name}": value for name, value in manifest.table.items() if name != "key"}
     with read_database(path) as database:
         counts = database.sql(
             "SELECT count(*) AS expressions, count(DISTINCT twin_id) AS phenotypes, "

@@ -1,5 +1,6 @@
 """The figures of Kronberger et al., as Matplotlib figures that need no display."""
 
+import textwrap
 from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, ParamSpec
@@ -126,8 +127,9 @@ def cluster_curves(space: Map, clusters: Sequence[int] | None = None) -> Figure:
         _draw_curves(axes, space, (defined if len(defined) else members)[:_CURVES])
         fit = f", mean R² {space.target.mean_r2[cluster]:.2f}" if space.target else ""
         [text] = space.texts(members[:1])
-        axes.set_title(f"Cluster {cluster}: {len(members):,} members{fit}\n{text}", fontsize=8)
-    if space.target and len(space.variables) > 1:
+        shortened = textwrap.shorten(text, 60, placeholder=" …")
+        axes.set_title(f"Cluster {cluster}: {len(members):,} members{fit}\n{shortened}", fontsize=8)
+    if space.target and len(space.variables) > 1 and not space.named:
         key = ", ".join(f"x{i} is “{_short(name)}”" for i, name in enumerate(space.variables))
         figure.supxlabel(key, fontsize=8)
     return figure
@@ -419,5 +421,5 @@ def _draw_curves(axes: Axes, space: Map, ids: Array) -> None:
     if len(ids) > 1:
         axes.plot(curves.x, curves.outputs[1:].T, color=_BLUE, alpha=0.2, **style)
     axes.plot(curves.x, curves.outputs[0], color="#d1495b", **style)
-    axes.set_xlabel("x0" if space.variables[0] == "x0" else f"x0: {_short(space.variables[0])}")
+    axes.set_xlabel(_short(space.against))
     axes.set_ylabel(_short(space.target.name) if space.target else "standardised output")

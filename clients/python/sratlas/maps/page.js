@@ -162,8 +162,8 @@ function showCurves(cluster, chosen) {
   }
   const which = `Its ${traces.length} ${data.target ? "best" : "shortest"} members`;
   element("caption").textContent = data.target
-    ? `${which}, fitted to ${data.target.name} (dots), against x0.`
-    : `${which}, standardised, against x0.`;
+    ? `${which}, fitted to ${data.target.name} (dots), against ${data.against}.`
+    : `${which}, standardised, against ${data.against}.`;
   if (data.target) traces.unshift({ x: curves.x, y: curves.target, mode: "markers", marker: { color: "#111", size: 3 } });
   element("curves").hidden = false;
   const axis = { zeroline: false, gridcolor: "#e8e8e8", automargin: true };
@@ -178,6 +178,7 @@ function bare(text) {
 }
 
 function withVariables(text) {
+  if (data.named) return text;
   const named = data.variables.map((name, i) => [name, i]).filter(([name]) => !/^x\d+$/.test(name));
   for (const [name, i] of named.sort(([a], [b]) => b.length - a.length))
     text = text.replace(new RegExp(`(?<!\\w)\`?${name.replace(/[^\w\s]/g, "\\$&")}\`?(?![\\w(])`, "g"), `x${i}`);
@@ -208,6 +209,7 @@ function search() {
   const found = [...same, ...reordered, ...holding];
   Object.assign(state, { marked: found.slice(0, LISTED), chosen: same[0] ?? null });
   const advice = found.length ? `The first ${Math.min(found.length, LISTED)} are marked on the map.`
+    : data.named ? "Search for a column's name, or for a part of a formula."
     : "Expressions have no constants, and write a square as x0*x0.";
   const thinned = ids.length < data.total ? " Only the expressions shown are searched." : "";
   showList(`${count(found.length)} found`, advice + thinned, found, (p) => fitOf(p) || `cluster ${clusters[p]}`);
@@ -250,7 +252,7 @@ function chooseRun(run) {
 
 async function start() {
   const thinned = ids.length < data.total ? `${count(ids.length)} of ` : "";
-  const named = data.variables.map((name, i) => (name === `x${i}` ? "" : ` · x${i} is “${name}”`)).join("");
+  const named = data.variables.map((name, i) => (data.named || name === `x${i}` ? "" : ` · x${i} is “${name}”`)).join("");
   element("about").textContent = `${thinned}${count(data.total)} expressions in ${count(data.sizes.length)} clusters${named}`;
   element("about").title = `build ${data.build}`;
   if (data.target) element("colour").add(new Option(`R² with ${data.target.name}`, "fit", true, true));

@@ -69,6 +69,8 @@ def _data(space: Map, runs: Sequence[RunSummary], points: int) -> dict[str, Any]
         "build": space.build_id,
         "total": len(expressions.members.items),
         "variables": space.variables,
+        "named": space.named,
+        "against": space.against,
         "ids": _packed(ids, "<i4"),
         "texts": space.texts(ids),
         "x": _packed(expressions.coordinates[ids, 0], "<f4"),

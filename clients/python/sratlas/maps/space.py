@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sratlas.arguments import Columns, as_columns, names_of
+from sratlas.arguments import Columns, feeding, names_of
 from sratlas_core.arrays import F64, I32, I64, Array, Ragged
 from sratlas_core.data import thin
 from sratlas_core.errors import InputError
@@ -100,19 +100,34 @@ class Map:
         store = open_store(path)
         self.build_id, self.index = store.manifest.build_id, store.index
         self.expressions, self.hierarchy = store.index.expressions, store.index.hierarchy
-        self.variables = [f"x{i}" for i in range(self.index.inputs.shape[1])]
+        own_names = store.manifest.table.get("names")
+        self.named = bool(own_names)
+        """Whether the atlas's texts use the names in `variables`, and not x0, x1, ..."""
+        self.variables = own_names or [f"x{i}" for i in range(self.index.inputs.shape[1])]
         """What each of the atlas's variables stands for."""
         self.target: Target | None = None
         if X is not None or y is not None:
             names = names_of(X) if variables is None else list(variables)
-            given = CALLS["RankClusters"].request(x=X, y=y, columns=as_columns(columns, names))
+            given = CALLS["RankClusters"].request(
+                x=X, y=y, columns=feeding(columns, names, own_names)
+            )
             chosen = ranked_columns(self.index, given.x, given.y, given.columns, impute)
             rows = given.x[:, chosen]
             means, r2, _ = expression_scores(self.index, rows, given.y, impute)
             self.target = Target(
                 str(name or getattr(y, "name", None) or "y"), rows, given.y, r2, means
             )
-            self.variables = [names[column] if names else f"x{column}" for column in chosen]
+            self.variables = own_names or [
+                names[column] if names else f"x{column}" for column in chosen
+            ]
+
+    @property
+    def against(self) -> str:
+        """The name of what `curves` are drawn against."""
+        if self.target and self.index.of_table:
+            return f"observed {self.target.name}"
+        first = self.variables[0]
+        return first if self.named or first == "x0" else f"x0: {first}"
 
     def needing_target(self) -> Target:
         """Return the target, for work that cannot be done without one.
@@ -295,7 +310,9 @@ class Map:
         """
         X = self.target.X if self.target else self.index.inputs
         rows = thin(X, points)
-        rows = rows[np.argsort(X[rows, 0], kind="stable")]
+        # No one of a table's columns explains its models, so they are drawn against the target.
+        along = self.target.y if self.target and self.index.of_table else X[:, 0]
+        rows = rows[np.argsort(along[rows], kind="stable")]
         trees = self.index.space.trees(np.asarray(ids))
         products = products_on(Terms.of(trees), X[rows])
         units = phenotypes_of(products, Ragged.singles(len(trees))).units
@@ -307,7 +324,7 @@ class Map:
             unit = unit_target(y)
             outputs = y.mean() + outputs * ((outputs @ unit) * (y @ unit))[:, None]
         outputs[~np.isfinite(products.values)] = np.nan
-        return Curves(X[rows, 0], outputs, y)
+        return Curves(along[rows], outputs, y)
 
     def shown(self, most: int) -> I64:
         """Choose which expressions to draw, if there are too many to draw them all.
