@@ -48,10 +48,19 @@ def _dialect(request: Request) -> None:
     dialect_named(request.dialect)
 
 
+def _check_run_name(name: str) -> None:
+    if not (name.strip() and name.isprintable()):
+        raise InputError(f"a run's name must be one line of text, not {name!r:.60}")
+    limits.RUN_NAME.check(len(name))
+
+
 def _run(request: Request) -> None:
-    if not (request.run.strip() and request.run.isprintable()):
-        raise InputError(f"a run's name must be one line of text, not {request.run!r:.60}")
-    limits.RUN_NAME.check(len(request.run))
+    _check_run_name(request.run)
+
+
+def _run_names(request: Request) -> None:
+    for name in request.run_names:
+        _check_run_name(name)
 
 
 OF_FIELDS: dict[str, Check] = {
@@ -60,6 +69,7 @@ OF_FIELDS: dict[str, Check] = {
     "columns": _columns,
     "dialect": _dialect,
     "run": _run,
+    "run_names": _run_names,
 }
 """A field's name means the same in every request. These run in this order, on each such field
 that is given or required."""
@@ -70,24 +80,40 @@ def _nearest(request: Request) -> None:
         raise InputError("a run is compared on its training rows, so it needs X")
     if request.run and request.impute:
         raise InputError("a run's clusters are ranked without imputing, so leave impute out")
-    if not request.run and (request.y is not None or request.generation):
-        raise InputError("y and generation describe a run, so run must give it a name")
+    if not request.run and (request.y is not None or request.generation or request.fitted):
+        raise InputError("y, generation and fitted describe a run, so run must give it a name")
+    given_fits = request.fits is not None
+    if (given_fits or request.output_rows) and not (request.run and request.outputs is not None):
+        raise InputError("fits and output_rows describe the outputs of a run's individuals")
     if request.outputs is None:
         limits.MATCHES.check(request.population.size * request.k if request.population else 0)
         return
-    if request.population is not None:
+    if request.population is not None and not request.run:
         raise InputError("give a population or its outputs, not both")
     if request.x is None:
         raise InputError("outputs need X, the rows they were computed on (such as atlas.inputs)")
     outputs = request.outputs
     request.outputs = outputs[None] if outputs.ndim == 1 else outputs
-    if request.outputs.shape[1:] != (len(request.x),):
+    rows = len(request.output_rows or request.x)
+    if request.outputs.shape[1:] != (rows,):
         raise InputError(
-            f"outputs have the shape {outputs.shape}, but X has {len(request.x):,} rows; "
+            f"outputs have the shape {outputs.shape}, but X has {rows:,} rows; "
             "give one row of outputs for each individual"
         )
     limits.TREES.check(len(request.outputs))
     limits.MATCHES.check(len(request.outputs) * request.k)
+    _recorded_outputs(request, len(request.outputs))
+
+
+def _recorded_outputs(request: Request, count: int) -> None:
+    if request.population is not None and (size := request.population.size) != count:
+        raise InputError(f"there are {size:,} individuals, but outputs for {count:,}")
+    if request.fits is not None and request.fits.shape != (count, 2):
+        raise InputError(f"fits must have the shape {(count, 2)}, not {request.fits.shape}")
+    if request.output_rows:
+        whole_number("an output row", max(request.output_rows), 0, len(request.x) - 1)
+        if request.fits is None:
+            raise InputError("outputs on some of the rows give no R² on all of them; give fits too")
 
 
 def _for_table(request: Request) -> None:

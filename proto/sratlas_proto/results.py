@@ -1,7 +1,7 @@
 """What the queries return. Each class has the fields of its response in `atlas.proto`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, overload
 
 import numpy as np
@@ -414,6 +414,116 @@ class Climbs(_Result):
 
 
 @dataclass(frozen=True, eq=False)
+class Models(_Result):
+    """Models that recorded runs found, from `Atlas.best_models` and `Atlas.model_front`.
+
+    Models that have the same canonical hash are listed once, by the shortest of them.
+
+    Attributes
+    ----------
+    trees : Trees
+        The models, for `sratlas.evaluate` and `sratlas.to_text`.
+    texts : tuple of str
+        The same as infix, which `sratlas.parse` reads back.
+    variables : tuple of str
+        The columns' names in the texts. It is empty if the texts use x0, x1 and so on.
+    hashes : ndarray of shape (models,)
+        Their canonical hashes.
+    lengths, constants : ndarray of shape (models,)
+        How many nodes each has, and how many of those are constants.
+    r2, scaled_r2 : ndarray of shape (models,)
+        The R² of each on all its run's rows, as it stands and after linear scaling. Both are NaN
+        for a model that is not finite on every row.
+    runs : tuple of str
+        A run that found each.
+    generations, individuals : ndarray of shape (models,)
+        The generation in which that run first had it, and its position there. The generation is -1
+        for a fitted model that is in no generation.
+    clusters : ndarray of shape (models,)
+        The cluster of each one's nearest stored expression, or -1 if it has none.
+    total : int
+        How many distinct models meet the query's conditions, whether or not they are listed.
+    build_id : str
+        The build of the atlas that answered. Ids and clusters hold only within one build.
+
+    Examples
+    --------
+    >>> atlas = sratlas.open("default.atlas")
+    >>> x = np.linspace(-4, 4, 100)
+    >>> tried = ["x0", "sin(x0)", "x0 + sin(x0)", "x0*sin(x0)"]
+    >>> hits = atlas.nearest(tried, x, run="kept", y=x + np.sin(x))
+    >>> models = atlas.best_models(1, runs="kept")
+    >>> deleted = atlas.delete_run("kept")
+    >>> models.texts, models.lengths.tolist(), models.total
+    (('x0 + sin(x0)',), [4], 4)
+    """
+
+    trees: Trees
+    texts: tuple[str, ...]
+    variables: tuple[str, ...]
+    hashes: U64
+    lengths: I32
+    constants: I32
+    r2: F64
+    scaled_r2: F64
+    runs: tuple[str, ...]
+    generations: I32
+    individuals: I32
+    clusters: I32
+    total: int
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "trees", replace(self.trees, names=self.variables or None))
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks(_Result):
+    """The building blocks of recorded models, from `Atlas.building_blocks`.
+
+    Attributes
+    ----------
+    texts : tuple of str
+        Each block as a pattern, with `#` for any constant and `?` for any subtree.
+    lengths : ndarray of shape (blocks,)
+        How many nodes each has.
+    models, occurrences : ndarray of shape (blocks,)
+        How many distinct models have each, and how often it occurs in them.
+    mean_r2, mean_scaled_r2 : ndarray of shape (blocks,)
+        The mean R² of those models, as they stand and after linear scaling. An R² that is negative
+        or missing counts as 0, so that one wild model does not decide the mean.
+    total : int
+        How many distinct models were counted.
+    build_id : str
+        The build of the atlas that answered. Ids and clusters hold only within one build.
+
+    Examples
+    --------
+    >>> atlas = sratlas.open("default.atlas")
+    >>> x = np.linspace(-4, 4, 100)
+    >>> tried = ["x0", "sin(x0)", "x0 + sin(x0)", "x0*sin(x0)"]
+    >>> hits = atlas.nearest(tried, x, run="parts", y=x + np.sin(x))
+    >>> blocks = atlas.building_blocks(runs="parts")
+    >>> deleted = atlas.delete_run("parts")
+    >>> blocks.texts, (blocks.models / blocks.total).tolist()
+    (('sin(x0)',), [0.75])
+    """
+
+    texts: tuple[str, ...]
+    lengths: I32
+    models: I64
+    occurrences: I64
+    mean_r2: F64
+    mean_scaled_r2: F64
+    total: int
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+@dataclass(frozen=True, eq=False)
 class RunList(_Result):
     """The runs recorded on one build, oldest first, from `Atlas.runs`.
 
@@ -425,6 +535,9 @@ class RunList(_Result):
         When each was started, in UTC and in the form of ISO 8601.
     generations : ndarray of shape (runs,)
         How many generations each has recorded.
+    data : tuple of str
+        A digest of each run's X and y, which is the same for runs on the same table. It is empty
+        for a run of format 1.
     build_id : str
         The build of the atlas that answered. Ids and clusters hold only within one build.
 
@@ -443,6 +556,7 @@ class RunList(_Result):
     names: tuple[str, ...]
     started: tuple[str, ...]
     generations: I64
+    data: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -474,6 +588,11 @@ class RunSummary(_Result):
         The median rank of the matched individuals' clusters, or NaN if there are none.
     median_correlation : ndarray of shape (generations,)
         The median |r| of the matches. Where it is low, the clusters say little.
+    best_r2, median_r2 : ndarray of shape (generations,)
+        The best and the median R² of the individuals as they stand, on all the run's rows. Those
+        with no R² are left out, and a generation with no others has NaN.
+    best_scaled_r2, median_scaled_r2 : ndarray of shape (generations,)
+        The same after linear scaling of each individual.
     visits : ndarray of shape (visits, 3)
         Each row has a generation, a cluster, and the number of individuals in that cluster.
     first_visit : ndarray of shape (clusters,)
@@ -509,6 +628,10 @@ class RunSummary(_Result):
     clusters_visited: I64
     median_rank: F64
     median_correlation: F64
+    best_r2: F64
+    median_r2: F64
+    best_scaled_r2: F64
+    median_scaled_r2: F64
     visits: I64
     first_visit: I64
     rank: I32

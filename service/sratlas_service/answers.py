@@ -79,8 +79,11 @@ ANSWERS = {
         needs.climbing,
         brief=lambda request: request.climbs * (request.patience + 10) <= _BRIEF_CLIMBS,
     ),
-    "ListRuns": Answer("sratlas_service.runs.family:list_family", needs.reading_runs),
-    "RunSummary": Answer("sratlas_service.runs.summary:summarise", needs.reading_runs),
+    "ListRuns": Answer("sratlas_service.runs.family:list_family", needs.nothing),
+    "RunSummary": Answer("sratlas_service.runs.summary:summarise", needs.summary),
+    "BestModels": Answer("sratlas_service.runs.models:best_models", needs.models),
+    "ModelFront": Answer("sratlas_service.runs.models:model_front", needs.models),
+    "BuildingBlocks": Answer("sratlas_service.runs.models:building_blocks", needs.blocks),
     "DeleteRun": Answer("sratlas_service.runs.tracking:delete_run", needs.nothing),
 }
 

@@ -51,6 +51,16 @@ _SEARCH, _SEED = 80_000_000, 12_000
 """Seeding's dictionaries and candidates, and each seed with the models it was chosen from."""
 _LOOKED_AT = 100
 """An expression that a climber has seen, in its set and on its heap."""
+_ARROW = 4_000_000
+"""Arrow's buffers for reading or writing a run's file."""
+_RECORDED, _RECORDED_NODE = 600, 250
+"""Recording an individual, and printing and storing one of its nodes."""
+_SUMMED, _SCANNED = 100, 160
+"""An individual's columns in a run's summary, and in a query on models."""
+_READ_NODE, _LISTED = 50, 6000
+"""Searching a node of a file's trees, and returning one model of a hundred nodes."""
+_BLOCK = 160
+"""A building block's row in a table that may be mostly empty, and in the one that it outgrew."""
 
 
 def nothing() -> int:
@@ -85,9 +95,30 @@ def ranking(index: Index, X: F64, top: int, members: int) -> int:
     return _scoring(index, *X.shape) + _matches(index, listed)
 
 
-def reading_runs() -> int:
-    """Estimate a call that reads recorded runs, for which it connects to DuckDB."""
-    return 30_000_000
+def summary(runs: RunFiles, run: str) -> int:
+    """Estimate `run_summary`."""
+    return _ARROW + _SUMMED * runs.extent([run]).individuals
+
+
+def models(runs: RunFiles, run_names: Sequence[str] | None, top: int = 100) -> int:
+    """Estimate `best_models` and `model_front`. Each thread reads one file at a time."""
+    extent = runs.extent(run_names)
+    listed = min(top, extent.individuals) * _LISTED
+    return (
+        _ARROW + _SCANNED * extent.individuals + _READ_NODE * THREADS * extent.most_nodes + listed
+    )
+
+
+def blocks(
+    runs: RunFiles, run_names: Sequence[str] | None, top: int, max_block_length: int,
+    min_block_length: int,
+) -> int:  # fmt: skip
+    """Estimate `building_blocks`, which keeps every tree and a table of the distinct blocks."""
+    extent = runs.extent(run_names)
+    # No two blocks of one length overlap, and short blocks are seldom new.
+    share = min(1.0, (max_block_length - min_block_length + 1) / 2, max_block_length / 40)
+    tally = _BLOCK * min(share * extent.nodes + 2**17, limits.BLOCKS.most)
+    return int(models(runs, run_names, top) + 4 * extent.nodes + tally)
 
 
 def view_need(index: Index, rows: int) -> int:
@@ -142,10 +173,11 @@ def nearest(
     if X is not None:
         total += max(0, view_need(index, rows) - new_view)
     if run:
-        total += 10_000_000  # a DuckDB connection
+        total += _ARROW + _RECORDED * queries + 8 * (min(length * queries, 2**22) + length) * 2
+        total += 3 * table.nbytes + 3 * runs.memory.largest()  # digests, and merging known keys
         if runs.about(run) is None:  # its first generation ranks the clusters
             total += _scoring(index, length, variables)
-    return int(total + _population(population, _NEAREST_NODE))
+    return int(total + _population(population, _RECORDED_NODE if run else _NEAREST_NODE))
 
 
 def _matches(index: Index, count: int) -> int:

@@ -17,6 +17,7 @@ from sratlas_search.nearest.views import Views
 from sratlas_service import answers, needs
 from sratlas_service.binding import call_by_name
 from sratlas_service.runs.family import RunFamily
+from sratlas_service.runs.warming import warm_runs
 from sratlas_service.table_atlases import OpenTables, TableAtlases, tables_of
 
 
@@ -92,6 +93,7 @@ class Queries:
         inputs = self.store.index.inputs
         self.answer(CALLS["RankClusters"].request(x=inputs[:4], y=np.arange(4.0)))
         self._views.warm(inputs)
+        warm_runs()
 
 
 def info(manifest: Manifest, index: Index) -> Info:

@@ -5,13 +5,14 @@ import shutil
 import stat
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import duckdb
 import numpy as np
 import pytest
 
 import sratlas
-from sratlas_service.runs.files import create_views
+from sratlas_service.runs.sql import create_views
 from tests import processes
 from tests.oracles import checksums
 
@@ -38,9 +39,10 @@ def test_the_summary_is_that_of_the_replies(atlas, run, keijzer):
     np.testing.assert_allclose(summary.median_correlation, [1, 1, np.nan], atol=1e-5)
     assert summary.density(0)[clusters[0][1]] == pytest.approx(2 / 3)
     assert summary.density().sum() == pytest.approx(1)
-    assert set(summary.never_visited(0)) == means.keys() - set(clusters[0])
-    assert set(summary.never_visited()) == means.keys() - set(np.concatenate(clusters))
-    assert summary.visited_so_far[-1] + len(summary.never_visited()) == len(means)
+    reachable = set(np.flatnonzero(summary.reachable))
+    assert set(summary.never_visited(0)) == reachable - set(clusters[0])
+    assert set(summary.never_visited()) == reachable - set(np.concatenate(clusters))
+    assert summary.visited_so_far[-1] + len(summary.never_visited()) == len(reachable)
 
 
 def test_a_retry_counts_once_and_another_run_cannot_overwrite(atlas, run, keijzer):
@@ -105,6 +107,10 @@ def test_acknowledged_generations_survive_kill_9(path, keijzer, tmp_path):
             record()
     survived = sratlas.open(copy).run_summary("r").individuals.tolist()
     assert survived in (acknowledged, [*acknowledged, 2])
+    with duckdb.connect() as database:
+        create_views(database, Path(f"{copy}.runs"), atlas.info.build_id)
+        texts = database.sql("SELECT text FROM models ORDER BY generation, individual").fetchall()
+    assert texts == [("x0",), ("sin(x0)",)] * len(survived)
 
 
 def test_a_full_disk_loses_no_generation(path, keijzer, tmp_path):
@@ -145,7 +151,7 @@ def test_folders_named_like_columns_change_no_value(path, keijzer, tmp_path):
         summary = atlas.run_summary("r")
         with duckdb.connect() as database:
             create_views(database, folder, summary.build_id)
-            tables = "visits", "run_clusters", "(SELECT * EXCLUDE started FROM runs)"
+            tables = "visits", "models", "run_clusters", "(SELECT * EXCLUDE started FROM runs)"
             rows = [database.sql(f"FROM {table} ORDER BY ALL").fetchall() for table in tables]
         return summary.visits.tolist(), summary.rank.tolist(), repr(rows)
 

@@ -17,10 +17,12 @@ from sratlas_core.errors import (
 from sratlas_core.parse import parse
 from sratlas_core.trees import Trees
 from sratlas_proto.results import (
+    Blocks,
     Climbs,
     Duplicates,
     Hits,
     Info,
+    Models,
     Ranking,
     RunList,
     RunSummary,
@@ -32,6 +34,7 @@ from sratlas_proto.results import (
 __all__ = [
     "AccessError",
     "Atlas",
+    "Blocks",
     "BusyError",
     "Climbs",
     "DeadlineError",
@@ -40,6 +43,7 @@ __all__ = [
     "Info",
     "InputError",
     "LimitError",
+    "Models",
     "ParseError",
     "Ranking",
     "RunList",

@@ -70,6 +70,13 @@ def names_of(X: Any) -> list[str] | None:
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
+def usable_names(names: Sequence[str] | None) -> list[str] | None:
+    """Return the names if texts can be written in them, which needs each to be a distinct word."""
+    listed = [] if names is None else list(map(str, names))
+    distinct = len(set(listed)) == len(listed) and all(map(str.strip, listed))
+    return listed if listed and distinct else None
+
+
 def shown_names(names: Sequence[str] | None, dialect: str) -> Sequence[str] | None:
     """Return the names if a text for people needs them. An engine's text keeps its numbering."""
     return names if dialect in ("infix", "latex", "sympy") and misleading(names) else None
@@ -77,7 +84,7 @@ def shown_names(names: Sequence[str] | None, dialect: str) -> Sequence[str] | No
 
 def with_names(seeds: Seeds, names: Sequence[str] | None) -> Seeds:
     """Name the columns of seeds' trees, and those of their texts if numbers would mislead."""
-    if not names or len(set(names)) < len(names) or not all(map(str.strip, names)):
+    if not (names := usable_names(names)):
         return seeds
     seeds = replace(seeds, trees=replace(seeds.trees, names=tuple(names)))
     if not misleading(names):
@@ -107,6 +114,11 @@ def feeding(
     if columns is None and names and own_names:
         return as_columns(own_names, [one_line(name) for name in names])
     return as_columns(columns, names)
+
+
+def as_run_names(runs: str | Sequence[str] | None) -> Sequence[str] | None:
+    """Accept one run's name, or several."""
+    return [runs] if isinstance(runs, str) else runs
 
 
 def warn_of(errors: Mapping[int, str], effect: str = "gives NaN") -> None:

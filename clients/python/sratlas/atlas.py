@@ -1,6 +1,7 @@
 """The one interface to an atlas, whether it is open in this process or behind a server."""
 
 from collections.abc import Iterable, Sequence
+from os import PathLike
 from typing import Any, Protocol, Self, cast
 
 import numpy as np
@@ -10,6 +11,7 @@ from sratlas.arguments import (
     Columns,
     Individuals,
     as_population,
+    as_run_names,
     feeding,
     names_of,
     split_queries,
@@ -18,17 +20,19 @@ from sratlas.arguments import (
 )
 from sratlas.on_table import OnTable
 from sratlas_core.arrays import F32, F64
-from sratlas_core.errors import SratlasError
+from sratlas_core.errors import InputError, SratlasError
 from sratlas_core.names import column_numbers
 from sratlas_proto.calls import CALLS, Request
 from sratlas_proto.population import Population
 from sratlas_proto.results import (
+    Blocks,
     Climbs,
     Deletion,
     Distances,
     Duplicates,
     Hits,
     Info,
+    Models,
     Ranking,
     RunList,
     RunSummary,
@@ -47,6 +51,8 @@ _MEANS = CALLS["MeanDistance"].defaults
 _SUBTREES = CALLS["FrequentSubtrees"].defaults
 _DUPLICATES = CALLS["Duplicates"].defaults
 _CLIMBING = CALLS["Climb"].defaults
+_BEST = CALLS["BestModels"].defaults
+_BLOCKS = CALLS["BuildingBlocks"].defaults
 
 
 class Backend(Protocol):
@@ -191,6 +197,10 @@ class Atlas:
         run: str | None = None,
         generation: int = _NEAREST.generation,
         y: ArrayLike | None = None,
+        fitted: bool = False,
+        individuals: Individuals | None = None,
+        output_rows: Sequence[int] | None = None,
+        fits: ArrayLike | None = None,
         dialect: str = Population.dialect,
         variables: Sequence[str] | None = None,
         timeout: float | None = None,
@@ -217,11 +227,21 @@ class Atlas:
             Whether to replace values that are not finite by the mean of the others. Otherwise such
             an individual is "undefined". By default they are replaced only if X is not given.
         run : str, optional
-            The name of a run in which to record the best matches. It needs X.
+            The name of a run in which to record the individuals and their best matches. It needs X.
         generation : int
             The number under which they are recorded in that run.
         y : array of shape (rows,), optional
-            The target by which the run's clusters are ranked. Only the run's first call needs it.
+            The run's target, which ranks its clusters and gives its models their R². The first
+            call needs it. Later calls may leave it out, but it is remembered only in memory.
+        fitted : bool
+            Whether to record the queries as the run's fitted model, apart from its generations.
+        individuals : Trees, str or iterable of them, optional
+            If the queries are outputs, the individuals that gave them, whose texts the run keeps.
+        output_rows : sequence of int, optional
+            The rows of X that those outputs are on, if a long table makes all of them too many.
+        fits : array of shape (individuals, 2), optional
+            Each one's R² on all the rows, as it stands and after linear scaling. `output_rows`
+            needs it.
         dialect : str
             The dialect of the texts, as in `parse`.
         variables : sequence of str, optional
@@ -248,12 +268,16 @@ class Atlas:
         names = names_of(X) if variables is None else variables
         chosen = feeding(columns, None if X is None else names, self._info.names)
         names = names or self._info.names or None
-        individuals, outputs = split_queries(queries)
+        symbolic, outputs = split_queries(queries)
+        if symbolic is not None and individuals is not None:
+            raise InputError("individuals go with outputs, but the queries are individuals already")
+        individuals = individuals if symbolic is None else symbolic
         population = None if individuals is None else as_population(individuals, dialect, names)
         return self._ask(
             "Nearest", Hits, timeout, population=population, outputs=outputs, x=X,
             columns=chosen, k=k, signed=signed, effort=effort, impute=impute,
-            run="" if run is None else run, generation=generation, y=y,
+            run="" if run is None else run, generation=generation, y=y, fitted=fitted,
+            output_rows=output_rows, fits=fits,
         )  # fmt: skip
 
     def rank_clusters(
@@ -671,6 +695,230 @@ class Atlas:
         True
         """
         return self._ask("RunSummary", RunSummary, timeout, run=run)
+
+    def best_models(
+        self,
+        top: int = _BEST.top,
+        *,
+        runs: str | Sequence[str] | None = None,
+        max_length: int | None = None,
+        max_constants: int | None = None,
+        pattern: str = "",
+        without: str = "",
+        scaled: bool = False,
+        mix_data: bool = False,
+        timeout: float | None = None,
+    ) -> Models:
+        """Find the best models that recorded runs have tried, such as those under a size limit.
+
+        Parameters
+        ----------
+        top : int
+            How many models to return.
+        runs : str or sequence of str, optional
+            The runs to look in. The default is all of them.
+        max_length, max_constants : int, optional
+            The most nodes in a model, and the most constants.
+        pattern, without : str, optional
+            A pattern that a model must contain, and one that it must not. A pattern is infix in
+            which `?a` stands for any subtree and `#a` for any constant. Wildcards with the same
+            name match equal subtrees, and a bare `?` or `#` matches anything each time.
+        scaled : bool
+            Whether to judge models by their R² after linear scaling, and not as they stand.
+        mix_data : bool
+            Whether to pool runs that were recorded on different data with the same columns.
+            Otherwise such runs raise `InputError`.
+        timeout : float, optional
+            The seconds after which the call raises `DeadlineError`.
+
+        Returns
+        -------
+        Models
+            The best first. Its `total` counts all the models that meet the conditions.
+
+        Examples
+        --------
+        >>> atlas = sratlas.open("default.atlas")
+        >>> x = np.linspace(-4, 4, 100)
+        >>> tried = ["x0", "sin(x0)", "x0 + sin(x0)", "x0*sin(x0)"]
+        >>> hits = atlas.nearest(tried, x, run="best", y=x + np.sin(x))
+        >>> atlas.best_models(1, runs="best", max_length=2).texts
+        ('x0',)
+        >>> atlas.best_models(runs="best", pattern="sin(?a)*?a").texts
+        ('x0*sin(x0)',)
+        >>> atlas.delete_run("best")
+        True
+        """
+        return self._ask(
+            "BestModels", Models, timeout, top=top, run_names=as_run_names(runs),
+            max_length=max_length, max_constants=max_constants, pattern=pattern, without=without,
+            scaled=scaled, mix_data=mix_data,
+        )  # fmt: skip
+
+    def model_front(
+        self,
+        *,
+        runs: str | Sequence[str] | None = None,
+        max_length: int | None = None,
+        max_constants: int | None = None,
+        pattern: str = "",
+        without: str = "",
+        scaled: bool = False,
+        mix_data: bool = False,
+        timeout: float | None = None,
+    ) -> Models:
+        """Find the front of accuracy against size: the models that beat all that are as short.
+
+        Parameters
+        ----------
+        runs, max_length, max_constants, pattern, without, scaled, mix_data
+            Which models to consider and how to judge them, as in `best_models`.
+        timeout : float, optional
+            The seconds after which the call raises `DeadlineError`.
+
+        Returns
+        -------
+        Models
+            The shortest first, so each fits better than the one before.
+
+        Examples
+        --------
+        >>> atlas = sratlas.open("default.atlas")
+        >>> x = np.linspace(-4, 4, 100)
+        >>> tried = ["x0", "sin(x0)", "x0 + sin(x0)", "x0*sin(x0)"]
+        >>> hits = atlas.nearest(tried, x, run="front", y=x + np.sin(x))
+        >>> atlas.model_front(runs="front").texts
+        ('x0', 'x0 + sin(x0)')
+        >>> atlas.delete_run("front")
+        True
+        """
+        return self._ask(
+            "ModelFront", Models, timeout, run_names=as_run_names(runs),
+            max_length=max_length, max_constants=max_constants, pattern=pattern, without=without,
+            scaled=scaled, mix_data=mix_data,
+        )  # fmt: skip
+
+    def building_blocks(
+        self,
+        top: int = _BLOCKS.top,
+        *,
+        min_block_length: int = _BLOCKS.min_block_length,
+        max_block_length: int = _BLOCKS.max_block_length,
+        depth: int | None = None,
+        min_models: int = _BLOCKS.min_models,
+        by_fit: bool = False,
+        among_best: int | None = None,
+        runs: str | Sequence[str] | None = None,
+        max_length: int | None = None,
+        max_constants: int | None = None,
+        pattern: str = "",
+        without: str = "",
+        scaled: bool = False,
+        mix_data: bool = False,
+        timeout: float | None = None,
+    ) -> Blocks:
+        """Count the small subtrees that recorded models share, with the mean fit of those models.
+
+        Blocks that differ only in their constants' values or in the order of commutative arguments
+        are counted as one.
+
+        Parameters
+        ----------
+        top : int
+            How many blocks to return.
+        min_block_length, max_block_length : int
+            The fewest and the most nodes in a block.
+        depth : int, optional
+            Take only so many levels of each subtree, with wildcards below them, as in `sin(?)*?`.
+        min_models : int
+            Leave out the blocks that fewer models have.
+        by_fit : bool
+            Whether the best mean R² comes first. Otherwise the most widespread block does.
+        among_best : int, optional
+            Count only in so many of the best models.
+        runs, max_length, max_constants, pattern, without, scaled, mix_data
+            Which models to consider and how to judge them, as in `best_models`.
+        timeout : float, optional
+            The seconds after which the call raises `DeadlineError`.
+
+        Returns
+        -------
+        Blocks
+            Each block's text is a pattern that `best_models` takes.
+
+        Examples
+        --------
+        >>> atlas = sratlas.open("default.atlas")
+        >>> x = np.linspace(-4, 4, 100)
+        >>> tried = ["x0", "sin(x0)", "x0 + sin(x0)", "x0*sin(x0)"]
+        >>> hits = atlas.nearest(tried, x, run="blocks", y=x + np.sin(x))
+        >>> blocks = atlas.building_blocks(runs="blocks", depth=1)
+        >>> blocks.texts, blocks.models.tolist()
+        (('sin(?)',), [3])
+        >>> atlas.delete_run("blocks")
+        True
+        """
+        return self._ask(
+            "BuildingBlocks", Blocks, timeout, top=top, min_block_length=min_block_length,
+            max_block_length=max_block_length, depth=depth, min_models=min_models, by_fit=by_fit,
+            among_best=among_best, run_names=as_run_names(runs),
+            max_length=max_length, max_constants=max_constants, pattern=pattern, without=without,
+            scaled=scaled, mix_data=mix_data,
+        )  # fmt: skip
+
+    def import_run(
+        self,
+        run: str,
+        file: str | PathLike[str],
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        dialect: str | None = None,
+        generation: int = _NEAREST.generation,
+    ) -> Hits:
+        """Record the results that an engine such as PySR, Operon or eggp saved, as a run.
+
+        Parameters
+        ----------
+        run : str
+            The run's name.
+        file : path
+            The saved results, or any list of expressions.
+        X : array or DataFrame of shape (rows, columns)
+            The table on which each model's R² is computed, with its columns in the engine's order.
+            A DataFrame's names are matched with those in the file.
+        y : array of shape (rows,)
+            The target.
+        dialect : str, optional
+            The engine that wrote the file, as in `parse`. By default it is told from the file.
+        generation : int
+            The number under which the file is recorded, so that a run can have several files.
+
+        Returns
+        -------
+        Hits
+            The match of each expression in the file. One that cannot be used gives a warning, and
+            a file with no others raises `InputError`.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> saved = 'Complexity,Loss,Equation\\n1,0.5,"x0"\\n4,0.0,"x0 + sin(x0)"'
+        >>> size = Path("hall_of_fame.csv").write_text(saved)
+        >>> atlas = sratlas.open("default.atlas")
+        >>> x = np.linspace(-4, 4, 100)
+        >>> hits = atlas.import_run("pysr", "hall_of_fame.csv", x, x + np.sin(x))
+        >>> atlas.model_front(runs="pysr").r2.round(2).tolist()
+        [0.93, 1.0]
+        >>> atlas.delete_run("pysr")
+        True
+        """
+        from sratlas.importing import read_results, record_results
+
+        trees = read_results(file, dialect, X)
+        hits = record_results(self, run, trees, X, y, names_of(X), generation)
+        warn_of(hits.errors)
+        return hits
 
     def delete_run(self, run: str, *, timeout: float | None = None) -> bool:
         """Delete a recorded run.

@@ -516,13 +516,16 @@ class NearestRequest(_message.Message):
     Y_FIELD_NUMBER: _builtins.int
     EFFORT_FIELD_NUMBER: _builtins.int
     IMPUTE_FIELD_NUMBER: _builtins.int
+    FITTED_FIELD_NUMBER: _builtins.int
+    OUTPUT_ROWS_FIELD_NUMBER: _builtins.int
+    FITS_FIELD_NUMBER: _builtins.int
     k: _builtins.int
     """Matches per individual."""
     signed: _builtins.bool
     """False: the largest |r| is nearest. True: the largest r."""
     run: _builtins.str
-    """The run to record the best matches in, which needs `x`. They are on disk before the response
-    is sent. Empty: nothing is recorded.
+    """The run to record the individuals and their best matches in, which needs `x`. They are on disk
+    before the response is sent. Empty: nothing is recorded.
     """
     generation: _builtins.int
     """A run has one call for each generation. Repeating it changes nothing; another call with the
@@ -535,13 +538,17 @@ class NearestRequest(_message.Message):
     expressions alike. False: such an individual is undefined, and such an expression never
     matches. Unset: true without `x`, and false with it.
     """
+    fitted: _builtins.bool
+    """True: these are the run's fitted model, which is recorded once and apart from the generations."""
     @_builtins.property
     def population(self) -> Global___Population:
         """The individuals. Unset: they are given as `outputs`."""
 
     @_builtins.property
     def outputs(self) -> Global___Array:
-        """(individuals, rows): outputs on `x`, which is then required."""
+        """(individuals, rows): outputs on `x`, which is then required. In a run, a population may come
+        with them: it gives the models' texts, and the outputs give their matches and their R².
+        """
 
     @_builtins.property
     def x(self) -> Global___Array:
@@ -553,7 +560,19 @@ class NearestRequest(_message.Message):
 
     @_builtins.property
     def y(self) -> Global___Array:
-        """(rows): the target by which the run's clusters are ranked. Only its first call needs it."""
+        """(rows): the run's target. Its first call needs it. A later call without it uses the one that
+        the server remembers, and after a restart records its models with no R².
+        """
+
+    @_builtins.property
+    def output_rows(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """In a run on a long table, the rows of `x` that `outputs` are on. Empty: all. It needs `fits`."""
+
+    @_builtins.property
+    def fits(self) -> Global___Array:
+        """(individuals, 2): each one's R² on all the rows, as it stands and after linear scaling. NaN
+        stands for none. Unset: they are computed from the outputs or the population.
+        """
 
     def __init__(
         self,
@@ -569,10 +588,13 @@ class NearestRequest(_message.Message):
         y: Global___Array | None = ...,
         effort: _builtins.float = ...,
         impute: _builtins.bool | None = ...,
+        fitted: _builtins.bool = ...,
+        output_rows: _abc.Iterable[_builtins.int] | None = ...,
+        fits: Global___Array | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_generation", b"_generation", "_impute", b"_impute", "generation", b"generation", "impute", b"impute", "outputs", b"outputs", "population", b"population", "x", b"x", "y", b"y"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_generation", b"_generation", "_impute", b"_impute", "fits", b"fits", "generation", b"generation", "impute", b"impute", "outputs", b"outputs", "population", b"population", "x", b"x", "y", b"y"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_generation", b"_generation", "_impute", b"_impute", "columns", b"columns", "effort", b"effort", "generation", b"generation", "impute", b"impute", "k", b"k", "outputs", b"outputs", "population", b"population", "run", b"run", "signed", b"signed", "x", b"x", "y", b"y"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_generation", b"_generation", "_impute", b"_impute", "columns", b"columns", "effort", b"effort", "fits", b"fits", "fitted", b"fitted", "generation", b"generation", "impute", b"impute", "k", b"k", "output_rows", b"output_rows", "outputs", b"outputs", "population", b"population", "run", b"run", "signed", b"signed", "x", b"x", "y", b"y"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__generation: _TypeAlias = _typing.Literal["generation"]  # noqa: Y015
     _WhichOneofArgType__generation: _TypeAlias = _typing.Literal["_generation", b"_generation"]  # noqa: Y015
@@ -1445,6 +1467,7 @@ class ListRunsResponse(_message.Message):
     NAMES_FIELD_NUMBER: _builtins.int
     STARTED_FIELD_NUMBER: _builtins.int
     GENERATIONS_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
     build_id: _builtins.str
     @_builtins.property
     def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
@@ -1456,6 +1479,10 @@ class ListRunsResponse(_message.Message):
     def generations(self) -> Global___Array:
         """int64: how many are recorded."""
 
+    @_builtins.property
+    def data(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A digest of its X and y, which runs on the same table share. Empty: it is of format 1."""
+
     def __init__(
         self,
         *,
@@ -1463,10 +1490,11 @@ class ListRunsResponse(_message.Message):
         names: _abc.Iterable[_builtins.str] | None = ...,
         started: _abc.Iterable[_builtins.str] | None = ...,
         generations: Global___Array | None = ...,
+        data: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["generations", b"generations"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "generations", b"generations", "names", b"names", "started", b"started"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "data", b"data", "generations", b"generations", "names", b"names", "started", b"started"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1510,6 +1538,10 @@ class RunSummaryResponse(_message.Message):
     DEFINED_FIELD_NUMBER: _builtins.int
     MEDIAN_CORRELATION_FIELD_NUMBER: _builtins.int
     REACHABLE_FIELD_NUMBER: _builtins.int
+    BEST_R2_FIELD_NUMBER: _builtins.int
+    MEDIAN_R2_FIELD_NUMBER: _builtins.int
+    BEST_SCALED_R2_FIELD_NUMBER: _builtins.int
+    MEDIAN_SCALED_R2_FIELD_NUMBER: _builtins.int
     build_id: _builtins.str
     run: _builtins.str
     @_builtins.property
@@ -1566,6 +1598,18 @@ class RunSummaryResponse(_message.Message):
         is undefined or constant there, or behaves like a shorter expression of another cluster.
         """
 
+    @_builtins.property
+    def best_r2(self) -> Global___Array:
+        """float64 (generations): of the individuals that have an R², as they stand; NaN for none."""
+
+    @_builtins.property
+    def median_r2(self) -> Global___Array: ...
+    @_builtins.property
+    def best_scaled_r2(self) -> Global___Array:
+        """float64 (generations): the same after linear scaling."""
+
+    @_builtins.property
+    def median_scaled_r2(self) -> Global___Array: ...
     def __init__(
         self,
         *,
@@ -1584,14 +1628,329 @@ class RunSummaryResponse(_message.Message):
         defined: Global___Array | None = ...,
         median_correlation: Global___Array | None = ...,
         reachable: Global___Array | None = ...,
+        best_r2: Global___Array | None = ...,
+        median_r2: Global___Array | None = ...,
+        best_scaled_r2: Global___Array | None = ...,
+        median_scaled_r2: Global___Array | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["clusters_visited", b"clusters_visited", "defined", b"defined", "first_visit", b"first_visit", "generations", b"generations", "individuals", b"individuals", "matched", b"matched", "mean_r2", b"mean_r2", "median_correlation", b"median_correlation", "median_rank", b"median_rank", "rank", b"rank", "reachable", b"reachable", "visits", b"visits"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["best_r2", b"best_r2", "best_scaled_r2", b"best_scaled_r2", "clusters_visited", b"clusters_visited", "defined", b"defined", "first_visit", b"first_visit", "generations", b"generations", "individuals", b"individuals", "matched", b"matched", "mean_r2", b"mean_r2", "median_correlation", b"median_correlation", "median_r2", b"median_r2", "median_rank", b"median_rank", "median_scaled_r2", b"median_scaled_r2", "rank", b"rank", "reachable", b"reachable", "visits", b"visits"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "clusters_visited", b"clusters_visited", "columns", b"columns", "defined", b"defined", "first_visit", b"first_visit", "generations", b"generations", "individuals", b"individuals", "matched", b"matched", "mean_r2", b"mean_r2", "median_correlation", b"median_correlation", "median_rank", b"median_rank", "rank", b"rank", "reachable", b"reachable", "run", b"run", "visits", b"visits"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["best_r2", b"best_r2", "best_scaled_r2", b"best_scaled_r2", "build_id", b"build_id", "clusters_visited", b"clusters_visited", "columns", b"columns", "defined", b"defined", "first_visit", b"first_visit", "generations", b"generations", "individuals", b"individuals", "matched", b"matched", "mean_r2", b"mean_r2", "median_correlation", b"median_correlation", "median_r2", b"median_r2", "median_rank", b"median_rank", "median_scaled_r2", b"median_scaled_r2", "rank", b"rank", "reachable", b"reachable", "run", b"run", "visits", b"visits"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RunSummaryResponse: _TypeAlias = RunSummaryResponse  # noqa: Y015
+
+@_typing.final
+class BestModelsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_NAMES_FIELD_NUMBER: _builtins.int
+    MIX_DATA_FIELD_NUMBER: _builtins.int
+    MAX_LENGTH_FIELD_NUMBER: _builtins.int
+    MAX_CONSTANTS_FIELD_NUMBER: _builtins.int
+    PATTERN_FIELD_NUMBER: _builtins.int
+    WITHOUT_FIELD_NUMBER: _builtins.int
+    SCALED_FIELD_NUMBER: _builtins.int
+    TOP_FIELD_NUMBER: _builtins.int
+    mix_data: _builtins.bool
+    """False: runs on different data are refused. True: they are pooled, if they have the same columns."""
+    max_length: _builtins.int
+    """The most nodes in a model. 0: no limit."""
+    max_constants: _builtins.int
+    """The most constants in a model. Unset: no limit."""
+    pattern: _builtins.str
+    """A pattern that models must contain: infix with `?a` for any subtree and `#a` for any constant."""
+    without: _builtins.str
+    """A pattern that they must not contain."""
+    scaled: _builtins.bool
+    """False: models are judged by their R² as they stand. True: by their R² after linear scaling."""
+    top: _builtins.int
+    """Models to return."""
+    @_builtins.property
+    def run_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The runs to look in. Empty: all that have models."""
+
+    def __init__(
+        self,
+        *,
+        run_names: _abc.Iterable[_builtins.str] | None = ...,
+        mix_data: _builtins.bool = ...,
+        max_length: _builtins.int = ...,
+        max_constants: _builtins.int | None = ...,
+        pattern: _builtins.str = ...,
+        without: _builtins.str = ...,
+        scaled: _builtins.bool = ...,
+        top: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_constants", b"_max_constants", "max_constants", b"max_constants"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_constants", b"_max_constants", "max_constants", b"max_constants", "max_length", b"max_length", "mix_data", b"mix_data", "pattern", b"pattern", "run_names", b"run_names", "scaled", b"scaled", "top", b"top", "without", b"without"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__max_constants: _TypeAlias = _typing.Literal["max_constants"]  # noqa: Y015
+    _WhichOneofArgType__max_constants: _TypeAlias = _typing.Literal["_max_constants", b"_max_constants"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_constants) -> _WhichOneofReturnType__max_constants | None: ...
+
+Global___BestModelsRequest: _TypeAlias = BestModelsRequest  # noqa: Y015
+
+@_typing.final
+class ModelFrontRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_NAMES_FIELD_NUMBER: _builtins.int
+    MIX_DATA_FIELD_NUMBER: _builtins.int
+    MAX_LENGTH_FIELD_NUMBER: _builtins.int
+    MAX_CONSTANTS_FIELD_NUMBER: _builtins.int
+    PATTERN_FIELD_NUMBER: _builtins.int
+    WITHOUT_FIELD_NUMBER: _builtins.int
+    SCALED_FIELD_NUMBER: _builtins.int
+    mix_data: _builtins.bool
+    max_length: _builtins.int
+    max_constants: _builtins.int
+    pattern: _builtins.str
+    without: _builtins.str
+    scaled: _builtins.bool
+    @_builtins.property
+    def run_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Fields 1 to 7 are as in BestModelsRequest."""
+
+    def __init__(
+        self,
+        *,
+        run_names: _abc.Iterable[_builtins.str] | None = ...,
+        mix_data: _builtins.bool = ...,
+        max_length: _builtins.int = ...,
+        max_constants: _builtins.int | None = ...,
+        pattern: _builtins.str = ...,
+        without: _builtins.str = ...,
+        scaled: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_constants", b"_max_constants", "max_constants", b"max_constants"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_constants", b"_max_constants", "max_constants", b"max_constants", "max_length", b"max_length", "mix_data", b"mix_data", "pattern", b"pattern", "run_names", b"run_names", "scaled", b"scaled", "without", b"without"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__max_constants: _TypeAlias = _typing.Literal["max_constants"]  # noqa: Y015
+    _WhichOneofArgType__max_constants: _TypeAlias = _typing.Literal["_max_constants", b"_max_constants"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_constants) -> _WhichOneofReturnType__max_constants | None: ...
+
+Global___ModelFrontRequest: _TypeAlias = ModelFrontRequest  # noqa: Y015
+
+@_typing.final
+class ModelsResponse(_message.Message):
+    """One entry a model. Models with the same canonical hash are listed once, by the shortest of them."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BUILD_ID_FIELD_NUMBER: _builtins.int
+    TREES_FIELD_NUMBER: _builtins.int
+    TEXTS_FIELD_NUMBER: _builtins.int
+    VARIABLES_FIELD_NUMBER: _builtins.int
+    HASHES_FIELD_NUMBER: _builtins.int
+    LENGTHS_FIELD_NUMBER: _builtins.int
+    CONSTANTS_FIELD_NUMBER: _builtins.int
+    R2_FIELD_NUMBER: _builtins.int
+    SCALED_R2_FIELD_NUMBER: _builtins.int
+    RUNS_FIELD_NUMBER: _builtins.int
+    GENERATIONS_FIELD_NUMBER: _builtins.int
+    INDIVIDUALS_FIELD_NUMBER: _builtins.int
+    CLUSTERS_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    build_id: _builtins.str
+    total: _builtins.int
+    """How many distinct models meet the request's conditions, listed or not."""
+    @_builtins.property
+    def trees(self) -> Global___Trees: ...
+    @_builtins.property
+    def texts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The same as infix, in the names of `variables`."""
+
+    @_builtins.property
+    def variables(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The columns' names. Empty: the runs have none, and the texts use x0, x1, ..."""
+
+    @_builtins.property
+    def hashes(self) -> Global___Array:
+        """uint64: canonical hashes."""
+
+    @_builtins.property
+    def lengths(self) -> Global___Array:
+        """int32: the number of nodes, and the number of them that are constants."""
+
+    @_builtins.property
+    def constants(self) -> Global___Array: ...
+    @_builtins.property
+    def r2(self) -> Global___Array:
+        """float64: on all the run's rows, as it stands and after linear scaling; NaN for none."""
+
+    @_builtins.property
+    def scaled_r2(self) -> Global___Array: ...
+    @_builtins.property
+    def runs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Where it was found: the run, and as int32 the generation and the position in it. The
+        generation is -1 for a fitted model that no generation has.
+        """
+
+    @_builtins.property
+    def generations(self) -> Global___Array: ...
+    @_builtins.property
+    def individuals(self) -> Global___Array: ...
+    @_builtins.property
+    def clusters(self) -> Global___Array:
+        """int32: the cluster of its nearest stored expression, or -1."""
+
+    def __init__(
+        self,
+        *,
+        build_id: _builtins.str = ...,
+        trees: Global___Trees | None = ...,
+        texts: _abc.Iterable[_builtins.str] | None = ...,
+        variables: _abc.Iterable[_builtins.str] | None = ...,
+        hashes: Global___Array | None = ...,
+        lengths: Global___Array | None = ...,
+        constants: Global___Array | None = ...,
+        r2: Global___Array | None = ...,
+        scaled_r2: Global___Array | None = ...,
+        runs: _abc.Iterable[_builtins.str] | None = ...,
+        generations: Global___Array | None = ...,
+        individuals: Global___Array | None = ...,
+        clusters: Global___Array | None = ...,
+        total: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["clusters", b"clusters", "constants", b"constants", "generations", b"generations", "hashes", b"hashes", "individuals", b"individuals", "lengths", b"lengths", "r2", b"r2", "scaled_r2", b"scaled_r2", "trees", b"trees"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "clusters", b"clusters", "constants", b"constants", "generations", b"generations", "hashes", b"hashes", "individuals", b"individuals", "lengths", b"lengths", "r2", b"r2", "runs", b"runs", "scaled_r2", b"scaled_r2", "texts", b"texts", "total", b"total", "trees", b"trees", "variables", b"variables"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ModelsResponse: _TypeAlias = ModelsResponse  # noqa: Y015
+
+@_typing.final
+class BuildingBlocksRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_NAMES_FIELD_NUMBER: _builtins.int
+    MIX_DATA_FIELD_NUMBER: _builtins.int
+    MAX_LENGTH_FIELD_NUMBER: _builtins.int
+    MAX_CONSTANTS_FIELD_NUMBER: _builtins.int
+    PATTERN_FIELD_NUMBER: _builtins.int
+    WITHOUT_FIELD_NUMBER: _builtins.int
+    SCALED_FIELD_NUMBER: _builtins.int
+    TOP_FIELD_NUMBER: _builtins.int
+    MIN_BLOCK_LENGTH_FIELD_NUMBER: _builtins.int
+    MAX_BLOCK_LENGTH_FIELD_NUMBER: _builtins.int
+    DEPTH_FIELD_NUMBER: _builtins.int
+    MIN_MODELS_FIELD_NUMBER: _builtins.int
+    BY_FIT_FIELD_NUMBER: _builtins.int
+    AMONG_BEST_FIELD_NUMBER: _builtins.int
+    mix_data: _builtins.bool
+    max_length: _builtins.int
+    max_constants: _builtins.int
+    pattern: _builtins.str
+    without: _builtins.str
+    scaled: _builtins.bool
+    top: _builtins.int
+    """Blocks to return."""
+    min_block_length: _builtins.int
+    """The fewest and the most nodes in a block."""
+    max_block_length: _builtins.int
+    depth: _builtins.int
+    """A block is this many levels of a subtree, with wildcards below them. 0: whole subtrees."""
+    min_models: _builtins.int
+    """The fewest models that must have a block."""
+    by_fit: _builtins.bool
+    """False: the blocks that most models have come first. True: those with the best mean fit do."""
+    among_best: _builtins.int
+    """Only so many of the best models are counted. 0: all are."""
+    @_builtins.property
+    def run_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Fields 1 to 7 are as in BestModelsRequest."""
+
+    def __init__(
+        self,
+        *,
+        run_names: _abc.Iterable[_builtins.str] | None = ...,
+        mix_data: _builtins.bool = ...,
+        max_length: _builtins.int = ...,
+        max_constants: _builtins.int | None = ...,
+        pattern: _builtins.str = ...,
+        without: _builtins.str = ...,
+        scaled: _builtins.bool = ...,
+        top: _builtins.int = ...,
+        min_block_length: _builtins.int = ...,
+        max_block_length: _builtins.int = ...,
+        depth: _builtins.int = ...,
+        min_models: _builtins.int = ...,
+        by_fit: _builtins.bool = ...,
+        among_best: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_constants", b"_max_constants", "max_constants", b"max_constants"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_constants", b"_max_constants", "among_best", b"among_best", "by_fit", b"by_fit", "depth", b"depth", "max_block_length", b"max_block_length", "max_constants", b"max_constants", "max_length", b"max_length", "min_block_length", b"min_block_length", "min_models", b"min_models", "mix_data", b"mix_data", "pattern", b"pattern", "run_names", b"run_names", "scaled", b"scaled", "top", b"top", "without", b"without"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__max_constants: _TypeAlias = _typing.Literal["max_constants"]  # noqa: Y015
+    _WhichOneofArgType__max_constants: _TypeAlias = _typing.Literal["_max_constants", b"_max_constants"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_constants) -> _WhichOneofReturnType__max_constants | None: ...
+
+Global___BuildingBlocksRequest: _TypeAlias = BuildingBlocksRequest  # noqa: Y015
+
+@_typing.final
+class BuildingBlocksResponse(_message.Message):
+    """One entry a block."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BUILD_ID_FIELD_NUMBER: _builtins.int
+    TEXTS_FIELD_NUMBER: _builtins.int
+    LENGTHS_FIELD_NUMBER: _builtins.int
+    MODELS_FIELD_NUMBER: _builtins.int
+    OCCURRENCES_FIELD_NUMBER: _builtins.int
+    MEAN_R2_FIELD_NUMBER: _builtins.int
+    MEAN_SCALED_R2_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    build_id: _builtins.str
+    total: _builtins.int
+    """How many distinct models were counted."""
+    @_builtins.property
+    def texts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Each is a pattern, with `#` for any constant and `?` for any subtree."""
+
+    @_builtins.property
+    def lengths(self) -> Global___Array:
+        """int32: the number of nodes."""
+
+    @_builtins.property
+    def models(self) -> Global___Array:
+        """int64: how many distinct models have it, and how often it occurs in them."""
+
+    @_builtins.property
+    def occurrences(self) -> Global___Array: ...
+    @_builtins.property
+    def mean_r2(self) -> Global___Array:
+        """float64: those models' mean R², as they stand and after linear scaling. One that is negative
+        or missing counts as 0.
+        """
+
+    @_builtins.property
+    def mean_scaled_r2(self) -> Global___Array: ...
+    def __init__(
+        self,
+        *,
+        build_id: _builtins.str = ...,
+        texts: _abc.Iterable[_builtins.str] | None = ...,
+        lengths: Global___Array | None = ...,
+        models: Global___Array | None = ...,
+        occurrences: Global___Array | None = ...,
+        mean_r2: Global___Array | None = ...,
+        mean_scaled_r2: Global___Array | None = ...,
+        total: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["lengths", b"lengths", "mean_r2", b"mean_r2", "mean_scaled_r2", b"mean_scaled_r2", "models", b"models", "occurrences", b"occurrences"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "lengths", b"lengths", "mean_r2", b"mean_r2", "mean_scaled_r2", b"mean_scaled_r2", "models", b"models", "occurrences", b"occurrences", "texts", b"texts", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BuildingBlocksResponse: _TypeAlias = BuildingBlocksResponse  # noqa: Y015
 
 @_typing.final
 class DeleteRunRequest(_message.Message):

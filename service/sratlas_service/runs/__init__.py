@@ -1,1 +1,5 @@
-"""Recorded runs: `files` keeps them, `tracking` adds to them and `summary` reads them."""
+"""Recorded runs and the models that they found.
+
+`files` keeps runs on disk, in the formats of `about` and `generations`. `tracking` adds to them.
+`summary` and `models` answer calls on them, and `sql` gives DuckDB its views and macros.
+"""

@@ -3,49 +3,53 @@
     RUNS/BUILD_ID/DIGEST_OF_NAME/run.json
                                  clusters.parquet
                                  generation-0.parquet ...
+                                 fitted.parquet        the model that the engine ended with
+                                 table.json            only in a continued run of format 1
 
 Each file is written in a private scratch folder, flushed to disk, and only then given its name.
 `privacy` decides who may read it.
 """
 
-import glob
 import hashlib
 import json
 import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from sratlas_core.arrays import Array
 from sratlas_core.errors import InputError, StoreError, unknown
-from sratlas_service.runs import privacy
+from sratlas_core.files import flush, new_folder
+from sratlas_service.runs import parquet, privacy
+from sratlas_service.runs.about import (
+    About,
+    Table,
+    about_from_json,
+    about_to_json,
+    table_from_json,
+    table_to_json,
+)
+from sratlas_service.runs.generations import FITTED
+from sratlas_service.runs.parquet import Column
+from sratlas_service.runs.remembered import Memory
 
-FORMAT_VERSION = 1
+CLUSTERS, GENERATIONS, FITTED_FILE = "clusters.parquet", "generation-*.parquet", "fitted.parquet"
+_ABOUT, _TABLE = "run.json", "table.json"
 _ASIDE = "sratlas-"
-_ABOUT, _CLUSTERS = "run.json", "clusters.parquet"
-_PLAIN_PATH = "hive_partitioning = false"
-"""Without it, DuckDB takes a folder named like `generation=50` for the value of that column."""
-_ABOUT_SQL = "{run: 'VARCHAR', build_id: 'VARCHAR', started: 'VARCHAR', columns: 'INTEGER[]'}"
 
 
-@dataclass(frozen=True)
-class About:
-    run: str
-    build_id: str
-    started: str
-    """In UTC, as ISO 8601."""
-    columns: list[int]
-    rows_digest: str
-    target_digest: str
-    """These tell the run's data from other data, which itself is not kept."""
-    format_version: int = FORMAT_VERSION
+class Extent(NamedTuple):
+    """How much some runs hold, for estimates of memory."""
+
+    individuals: int
+    nodes: int
+    most_nodes: int
+    """The most in one file."""
 
 
 def runs_folder(atlas: str | os.PathLike[str], given: str | os.PathLike[str] | None) -> Path:
@@ -68,18 +72,6 @@ def runs_folder(atlas: str | os.PathLike[str], given: str | os.PathLike[str] | N
     return folder
 
 
-def create_views(database: Any, folder: Path, build_id: str) -> None:
-    """Give a DuckDB connection temporary views of a build's runs, if it has any."""
-    files = {"runs": _ABOUT, "run_clusters": _CLUSTERS, "visits": "generation-*.parquet"}
-    for view, name in files.items():
-        if glob.glob(pattern := f"{glob.escape(str(folder / build_id))}/*/{name}"):
-            quoted = pattern.replace("'", "''")  # a view takes no parameters
-            source = f"read_parquet('{quoted}', {_PLAIN_PATH})"
-            if view == "runs":
-                source = f"read_json('{quoted}', columns = {_ABOUT_SQL}, {_PLAIN_PATH})"
-            database.execute(f"CREATE TEMP VIEW {view} AS FROM {source}")
-
-
 class RunFiles:
     """The runs of one build. Many threads and processes may share them.
 
@@ -89,6 +81,7 @@ class RunFiles:
     def __init__(self, folder: Path, build_id: str, given: bool = False) -> None:
         self._folder, self.build_id = folder, build_id
         self._shared = given and privacy.is_shared(folder)
+        self.memory = Memory()
 
     def all(self) -> list[About]:
         self._check_readable()
@@ -97,78 +90,107 @@ class RunFiles:
 
     def about(self, run: str) -> About | None:
         self._check_readable()
-        return self._about(self._path(run) / _ABOUT)
+        return self._about(self.path(run) / _ABOUT)
 
     def require(self, run: str) -> About:
         if about := self.about(run):
             return about
-        for other in self._folder.glob(f"*/{self._path(run).name}/{_ABOUT}"):
+        for other in self._folder.glob(f"*/{self.path(run).name}/{_ABOUT}"):
             raise InputError(f"run {run!r} belongs to build {other.parts[-3]}, not {self.build_id}")
         names = [about.run for about in self.all()]
         raise InputError(
             unknown("run", run, names) if names else f"there are no runs in {self._folder}"
         )
 
+    def path(self, run: str) -> Path:
+        """Return a run's folder. A name may hold anything, so it is never part of a path."""
+        return self._folder / self.build_id / hashlib.sha256(run.encode()).hexdigest()[:32]
+
     def generations(self, run: str) -> list[int]:
-        files = self._path(run).glob("generation-*.parquet")
+        files = self.path(run).glob(GENERATIONS)
         return sorted(int(file.stem.partition("-")[2]) for file in files)
 
-    def create(self, about: About, clusters: Mapping[str, Array]) -> About:
+    def recorded(self, run: str) -> list[int]:
+        """Return the generations' numbers, and lastly `FITTED` if the run has a fitted model."""
+        return self.generations(run) + [FITTED] * self._file(run, FITTED).exists()
+
+    def extent(self, runs: Sequence[str] | None) -> Extent:
+        """Count what some runs hold, or all of them. A run that cannot be read counts as empty."""
+        folders = (self._folder / self.build_id).glob("*") if runs is None else map(self.path, runs)
+        sizes = [(0, 0)]
+        for folder in folders:
+            with suppress(OSError, StoreError):
+                for file in (*folder.glob(GENERATIONS), *folder.glob(FITTED_FILE)):
+                    found = file.stat()
+                    sizes.append(_size(str(file), found.st_ino, found.st_mtime_ns))
+        individuals, nodes = zip(*sizes, strict=True)
+        return Extent(sum(individuals), sum(nodes), max(nodes))
+
+    def create(self, about: About, clusters: Mapping[str, Column]) -> About:
         """Return `about`, or that of a rival who created the run first."""
-        path = self._path(about.run)
+        path = self.path(about.run)
         self._sweep()
-        with self._aside() as aside:
-            privacy.make_folder(new := aside / "run", self._shared)
-            (new / _ABOUT).write_text(json.dumps(asdict(about)), encoding="utf-8")
-            _write(new / _CLUSTERS, about.run, clusters)
-            privacy.protect(new / _ABOUT, new / _CLUSTERS, shared=self._shared)
+        with self._changing() as scratch:
             privacy.make_folder(path.parent, self._shared)
-            _flush(new / _ABOUT, new / _CLUSTERS, new)
-            try:
-                new.rename(path)
-            except OSError:
-                if not path.exists():
-                    raise
-            _flush(path.parent, self._folder, self._folder.parent)
+            with new_folder(path, scratch) as new:
+                (new / _ABOUT).write_text(json.dumps(about_to_json(about)), encoding="utf-8")
+                parquet.write(new / CLUSTERS, clusters, {})
+                privacy.protect(new, new / _ABOUT, new / CLUSTERS, shared=self._shared)
+                flush(new / _ABOUT, new / CLUSTERS, new)
+            flush(path.parent, self._folder, self._folder.parent)
         return self.require(about.run)
 
-    def add(self, run: str, generation: int, visits: Mapping[str, Array]) -> bool:
+    def add_table(self, run: str, table: Table) -> About:
+        """Describe the table of a run of format 1, unless a rival has done so first."""
+        text = json.dumps(table_to_json(table))
+        self._add(self.path(run) / _TABLE, lambda new: new.write_text(text, encoding="utf-8"))
+        return self.require(run)
+
+    def add(
+        self, run: str, generation: int, columns: Mapping[str, Column], notes: Mapping[str, str]
+    ) -> bool:
         """Store a generation and return True, unless the run has that generation already."""
-        file, added = self._path(run) / f"generation-{generation}.parquet", True
+        file = self._file(run, generation)
+        return self._add(file, lambda new: parquet.write(new, columns, notes))
+
+    def clusters(self, run: str) -> dict[str, Any]:
+        """Return the columns of a run's clusters, in the order of their ids."""
+        names = "cluster_id", "rank", "mean_r2", "defined", "reachable"
+        columns, _ = parquet.read(self.path(run) / CLUSTERS, names)
+        order = columns["cluster_id"].argsort()
+        return {name: values[order] for name, values in columns.items()}
+
+    def read(
+        self, run: str, generation: int, names: Sequence[str]
+    ) -> tuple[dict[str, Any], dict[str, str]]:
+        """Return those of the columns that a generation's file has, and its notes."""
+        return parquet.read(self._file(run, generation), names)
+
+    def delete(self, run: str) -> bool:
+        self._check_readable()
+        if not self.path(run).exists():
+            return False
         with self._aside() as aside:
-            _write(aside / "new", run, visits)
+            self.path(run).rename(aside / "deleted")
+            flush(self.path(run).parent)
+        return True
+
+    def _add(self, file: Path, write: Callable[[Path], object]) -> bool:
+        added = True
+        with self._aside() as aside:
+            write(aside / "new")
             privacy.protect(aside / "new", shared=self._shared)
-            _flush(aside / "new")
+            flush(aside / "new")
             try:
                 os.link(aside / "new", file)  # unlike a rename, it never replaces
             except FileExistsError:
                 added = False
-            _flush(file.parent)
+            flush(file.parent)
         return added
 
-    def clusters(self, run: str) -> dict[str, Array]:
-        return _read(
-            self._path(run),
-            _CLUSTERS,
-            "FROM files ORDER BY cluster_id",
-        )
-
-    def visits(self, run: str, query: str, generation: int | None = None) -> dict[str, Array]:
-        """Run a query on `files`, which are those of one generation or of all."""
-        return _read(
-            self._path(run),
-            f"generation-{'*' if generation is None else generation}.parquet",
-            query,
-        )
-
-    def delete(self, run: str) -> bool:
-        self._check_readable()
-        if not self._path(run).exists():
-            return False
-        with self._aside() as aside:
-            self._path(run).rename(aside / "deleted")
-            _flush(self._path(run).parent)
-        return True
+    def _file(self, run: str, generation: int) -> Path:
+        name = FITTED_FILE if generation == FITTED else GENERATIONS.replace("*", str(generation))
+        return self.path(run) / name
 
     def _check_readable(self) -> None:
         """Refuse another user's private folder, which would otherwise look empty."""
@@ -179,18 +201,12 @@ class RunFiles:
                     "folder, with --runs or sratlas.open(path, runs=...)"
                 )
 
-    def _path(self, run: str) -> Path:
-        """A name may hold anything, so it is never part of a path."""
-        return self._folder / self.build_id / hashlib.sha256(run.encode()).hexdigest()[:32]
-
     def _about(self, file: Path) -> About | None:
         try:
-            stored = json.loads(file.read_bytes())
-            if stored["format_version"] > FORMAT_VERSION:
-                raise ValueError(
-                    f"it has format version {stored['format_version']}; upgrade sratlas"
-                )
-            return About(**stored)
+            about = about_from_json(json.loads(file.read_bytes()))
+            if not about.table and (added := file.with_name(_TABLE)).exists():
+                return replace(about, table=table_from_json(json.loads(added.read_bytes())))
+            return about
         except FileNotFoundError, NotADirectoryError:
             return None
         except (OSError, ValueError, KeyError, TypeError) as error:
@@ -204,58 +220,28 @@ class RunFiles:
                     shutil.rmtree(aside)
 
     @contextmanager
-    def _aside(self) -> Iterator[Path]:
-        """Yield a scratch folder, at a depth where no pattern for runs' files matches."""
-        import duckdb
-
-        aside = None
+    def _changing(self) -> Iterator[Path]:
+        """Yield the folder in which files are made aside, and explain a failure to write."""
         try:
             privacy.make_folder(self._folder, self._shared)
             privacy.make_folder(scratch := self._folder / "scratch", self._shared)
-            (aside := Path(tempfile.mkdtemp(prefix=_ASIDE, dir=scratch))).joinpath("work").mkdir()
-            yield aside / "work"
-        except (OSError, duckdb.Error) as error:
+            yield scratch
+        except OSError as error:
             raise StoreError(f"cannot change the runs in {self._folder}: {error}") from None
-        finally:
-            if aside:
-                shutil.rmtree(aside, ignore_errors=True)
+
+    @contextmanager
+    def _aside(self) -> Iterator[Path]:
+        """Yield a private scratch folder."""
+        with (
+            self._changing() as scratch,
+            tempfile.TemporaryDirectory("", _ASIDE, scratch, ignore_cleanup_errors=True) as aside,
+        ):
+            yield Path(aside)
 
 
-def _connect() -> Any:
-    import duckdb
-
-    return duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
-
-
-def _write(file: Path, run: str, columns: Mapping[str, Array]) -> None:
-    """An id of -1 becomes NULL."""
-    names = (f"nullif({name}, -1) AS {name}" if name.endswith("_id") else name for name in columns)
-    with _connect() as database:
-        database.register("source", dict(columns))
-        database.execute(
-            f"COPY (SELECT $run AS run, {', '.join(names)} FROM source) TO $file (FORMAT parquet)",
-            {"run": run, "file": str(file)},
-        )
-
-
-def _read(folder: Path, pattern: str, query: str) -> dict[str, Array]:
-    import duckdb
-
-    files = f"{glob.escape(str(folder))}/{pattern}"
-    try:
-        with _connect() as database:
-            found = database.execute(
-                f"WITH files AS (FROM read_parquet(?, {_PLAIN_PATH})) {query}", [files]
-            ).fetchnumpy()
-    except duckdb.Error as error:
-        raise StoreError(f"cannot read the run in {folder}: {error}") from None
-    return {name: np.asarray(column) for name, column in found.items()}
-
-
-def _flush(*paths: Path) -> None:
-    for path in paths:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+@lru_cache(maxsize=2**15)
+def _size(file: str, *identity: int) -> tuple[int, int]:
+    """Return the individuals and the nodes in a file. `identity` tells it from a later one."""
+    columns, _ = parquet.read(Path(file), ["individual", "length"])
+    lengths = columns.get("length", columns["individual"][:0])
+    return len(columns["individual"]), int(lengths[lengths > 0].sum())

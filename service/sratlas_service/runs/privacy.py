@@ -22,10 +22,13 @@ def make_folder(folder: Path, shared: bool) -> None:
             folder.chmod(stat.S_IRWXU | _SHARED)
 
 
-def protect(*files: Path, shared: bool) -> None:
-    """Set the permissions of new files, before they leave their private scratch folder."""
-    for file in files:
-        file.chmod(0o660 if shared else 0o600)
+def protect(*paths: Path, shared: bool) -> None:
+    """Set the permissions of new files and folders, before they leave their scratch folder."""
+    for path in paths:
+        if path.is_dir():
+            path.chmod(stat.S_IRWXU | (_SHARED if shared else path.stat().st_mode & stat.S_ISGID))
+        else:
+            path.chmod(0o660 if shared else 0o600)
 
 
 def make_private(folder: Path) -> None:

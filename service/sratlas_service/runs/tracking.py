@@ -1,34 +1,68 @@
-"""Recording a generation's nearest expressions."""
+"""Recording a generation: its nearest expressions and its models, in one file."""
 
-import hashlib
-from collections.abc import Sequence
-from datetime import UTC, datetime
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from sratlas_core import limits
 from sratlas_core.arrays import F64, I64, Array
-from sratlas_core.data import thin
 from sratlas_core.errors import InputError
+from sratlas_core.names import column_numbers
+from sratlas_core.trees import Trees
 from sratlas_proto.results import Deletion, Hits
 from sratlas_search.index import Index
+from sratlas_search.models.fit import WORST, fit_of_outputs, fit_of_trees
+from sratlas_search.models.identity import exact_hashes
 from sratlas_search.nearest.hits import nearest
-from sratlas_search.nearest.reach import reachable_clusters
 from sratlas_search.nearest.views import Views
-from sratlas_search.ranking import rank_clusters
-from sratlas_service.runs.files import About, RunFiles
+from sratlas_service.runs.about import Table, digest
+from sratlas_service.runs.describing import describe, locate, storable
+from sratlas_service.runs.files import RunFiles
+from sratlas_service.runs.generations import FITTED, columns_of, notes_of
+from sratlas_service.runs.remembered import Remembered
+from sratlas_service.runs.starting import ADVICE, Given, checked_table, start_run
 
 
 def nearest_in_run(
-    index: Index, views: Views, runs: RunFiles, X: F64 | None, columns: Sequence[int] | None,
-    signed: bool, run: str, generation: int, y: F64 | None, **options: Any,
+    index: Index, views: Views, runs: RunFiles, population: Trees, variables: Sequence[str] | None,
+    outputs: Array | None, X: F64 | None, columns: Sequence[int] | None, signed: bool, run: str,
+    generation: int, y: F64 | None, fitted: bool, output_rows: Sequence[int] | None,
+    fits: Array | None, **options: Any,
 ) -> Hits:  # fmt: skip
-    """Find the nearest expressions, and record them if a run is named."""
-    hits = nearest(index, views, X=X, columns=columns, signed=signed, **options)
-    if run and X is not None:
-        chosen = list(columns or range(X.shape[1]))
-        _record(index, views, runs, hits, X, y, chosen, signed, run, generation)
+    """Find the nearest expressions. If a run is named, return once they and the models are on disk.
+
+    Recording the same generation a second time changes nothing.
+    """
+    rows = X if X is None or output_rows is None else X[list(output_rows)]
+    hits = nearest(
+        index, views, population, outputs, rows, columns=columns, signed=signed, **options
+    )
+    if not run or X is None:
+        return hits
+    if not len(hits):
+        raise InputError("a generation needs at least one individual")
+    names = tuple(column_numbers(variables)) if variables else None
+    given = Given(X, y, names, list(columns or range(X.shape[1])))
+    about = runs.about(run) or start_run(index, views, runs, run, given, signed)
+    table = checked_table(runs, about, given)
+    remembered = runs.memory.of(table.nonce)
+    if remembered.target is None and y is not None:
+        remembered.target = y.copy()
+    target = remembered.target
+
+    def fit(trees: Trees, individuals: I64) -> F64:
+        if fits is not None:
+            return np.asarray(fits[individuals].astype(np.float64).clip(WORST, 1.0))
+        if target is None:
+            return np.full((len(individuals), 2), np.nan)
+        if outputs is not None:
+            return np.asarray(fit_of_outputs(outputs, target)[individuals])
+        return fit_of_trees(trees, X, target)
+
+    # A tree that was stored with no R², for lack of y or of its outputs, is later stored anew.
+    evidence = (target is None) + 2 * (outputs is not None)
+    trees = storable(population if len(population) else _no_trees(len(hits)), table)
+    _add(runs, run, FITTED if fitted else generation, table, hits, trees, evidence, fit)
     return hits
 
 
@@ -37,56 +71,43 @@ def delete_run(runs: RunFiles, run: str) -> Deletion:
     return Deletion(runs.delete(run))
 
 
-def _record(
-    index: Index, views: Views, files: RunFiles, hits: Hits, X: F64, y: F64 | None,
-    columns: list[int], signed: bool, run: str, generation: int,
+def _no_trees(count: int) -> Trees:
+    """Return empty trees, for individuals that are known only by their outputs."""
+    return Trees((), np.zeros(0, np.int32), np.zeros(0), np.zeros(count + 1, np.int64))
+
+
+def _add(
+    runs: RunFiles, run: str, generation: int, table: Table, hits: Hits, trees: Trees,
+    evidence: int, fit: Callable[[Trees, I64], F64],
 ) -> None:  # fmt: skip
-    """Return once the generation is on disk. The same generation a second time changes nothing."""
-    if not (count := len(hits)):
-        raise InputError("a generation needs at least one individual")
-    rows = thin(X[:, columns], limits.COMPARED_ROWS)
-    digests = _digest(X[rows][:, columns]), "" if y is None else _digest(y[rows])
-    if not (about := files.about(run)):
-        if y is None:
-            raise InputError(f"there is no run {run!r}; to start it needs y, to rank clusters")
-        clusters = _ranked_clusters(index, views, X, y, rows, columns, signed)
-        started = datetime.now(UTC).isoformat(timespec="seconds")
-        about = files.create(About(run, files.build_id, started, columns, *digests), clusters)
-    advice = "give this run another name, or delete that one"
-    if about.rows_digest != digests[0]:
-        raise InputError(f"a run named {run!r} was recorded on other rows; {advice}")
-    if digests[1] not in ("", about.target_digest):
-        raise InputError(f"a run named {run!r} was recorded for another target; {advice}")
-    visits = {
-        "generation": np.full(count, generation, np.int32),
-        "individual": np.arange(count, dtype=np.int32),
-        "status": hits.status,
-        "expression_id": hits.ids[:, 0].copy(),
-        "cluster_id": hits.clusters[:, 0].copy(),
-        "correlation": hits.correlation[:, 0].copy(),
-    }
-    if not files.add(run, generation, visits):
-        query = "SELECT coalesce(expression_id, -1) AS id, coalesce(correlation, 0) AS r FROM files"
-        ids, r = files.visits(run, f"{query} ORDER BY individual", generation).values()
-        same = np.array_equal(ids, hits.ids[:, 0])
-        if not (same and np.allclose(r, np.nan_to_num(hits.correlation[:, 0]), atol=1e-5)):
-            raise InputError(f"a run named {run!r} has another generation {generation}; {advice}")
+    """Store a generation, with only those of its models that the run does not have yet."""
+    hashes, remembered = exact_hashes(trees), runs.memory.of(table.nonce)
+    keys = np.where(trees.lengths > 0, hashes + np.uint64(evidence), 0)
+    with remembered.lock:
+        _catch_up(remembered, runs, run, generation)
+        places, new = locate(keys, remembered.find(keys), generation)
+        columns = columns_of(run, generation, hits, places, describe(trees, keys, new, table, fit))
+        if runs.add(run, generation, columns, notes_of(trees.symbols, digest(hashes))):
+            remembered.add(generation, new, keys[new])
+            return
+    if not _is_stored(runs, run, generation, hits, digest(hashes)):
+        what = "fitted model" if generation == FITTED else f"generation {generation}"
+        raise InputError(f"a run named {run!r} has another {what}; {ADVICE}")
 
 
-def _digest(values: F64) -> str:
-    return hashlib.sha256(values.tobytes()).hexdigest()
+def _catch_up(remembered: Remembered, runs: RunFiles, run: str, generation: int) -> None:
+    """Learn what other processes have stored, unless this one knows the generation before."""
+    if generation - 1 not in remembered.generations:
+        for missed in sorted(set(runs.recorded(run)) - remembered.generations):
+            keys = runs.read(run, missed, ["key"])[0].get("key", np.zeros(0, np.uint64))
+            remembered.add(missed, np.arange(len(keys)), keys)
 
 
-def _ranked_clusters(
-    index: Index, views: Views, X: F64, y: F64, rows: I64, columns: list[int], signed: bool
-) -> dict[str, Array]:
-    every = len(index.expressions.members)
-    ranking = rank_clusters(index, X, y, columns=columns, top=every, members=1, impute=False)
-    reachable = reachable_clusters(index, views, X[rows][:, columns], signed)
-    return {
-        "cluster_id": ranking.clusters,
-        "rank": (1 + np.searchsorted(-ranking.mean_r2, -ranking.mean_r2)).astype(np.int32),
-        "mean_r2": ranking.mean_r2,
-        "defined": ranking.defined,
-        "reachable": reachable[ranking.clusters],
-    }
+def _is_stored(runs: RunFiles, run: str, generation: int, hits: Hits, population: str) -> bool:
+    columns, notes = runs.read(run, generation, ["expression_id", "correlation"])
+    stored, given = map(np.nan_to_num, (columns["correlation"], hits.correlation[:, 0]))
+    return (
+        notes.get("population", population) == population
+        and np.array_equal(columns["expression_id"], hits.ids[:, 0])
+        and np.allclose(stored, given, atol=1e-5)
+    )

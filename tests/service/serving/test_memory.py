@@ -56,6 +56,10 @@ def served(path, tmp_path_factory):
     served = Served(path, tmp_path_factory.mktemp("runs"))
     served.queries.warm()
     warm_worker(served.queries.store.index, None)
+    for generation in range(10):
+        texts = [oracles.random_text(_random, 25, 1) for _ in range(2000)]
+        given = {"x": X[::9], "y": Y[::9], "run": "kept", "generation": generation}
+        served.queries.answer(CALLS["Nearest"].request(population=Population(texts=texts), **given))
     return served
 
 
@@ -64,6 +68,11 @@ CASES = {
     "a new view": ("Nearest", lambda new: new(population=trees(3000), x=X)),
     "outputs": ("Nearest", lambda new: new(outputs=table(2000, 512) + 99 * X, x=X + 1)),
     "many rows": ("Nearest", lambda new: new(population=trees(9), x=table(500_000))),
+    "a summary": ("RunSummary", lambda new: new(run="kept")),
+    "many models": ("BestModels", lambda new: new(pattern="?a + ?a", top=5000)),
+    "a front": ("ModelFront", lambda new: new(without="sin(2)")),
+    "blocks": ("BuildingBlocks", lambda new: new()),
+    "long blocks": ("BuildingBlocks", lambda new: new(max_block_length=60, min_models=1)),
     "ranking": ("RankClusters", lambda new: new(x=X, y=Y, top=10**6, members=1000)),
     "matrix": ("DistanceMatrix", lambda new: new(population=trees(4000))),
     "mean distance": ("MeanDistance", lambda new: new(population=trees(50_000), mode="hybrid")),
@@ -98,6 +107,16 @@ def test_an_estimate_covers_what_the_call_takes_and_is_not_far_above(served, cas
     estimate.clear()
     peak = peak_of(answer)
     assert peak <= sum(estimate) <= 10 * peak
+
+
+def test_the_estimate_covers_recording_new_models(served):
+    texts = [f"{i}.0123456789*{TEXTS[i % 999]}" for i in range(9000)]
+    population = Population(sratlas.parse(texts))
+    request = CALLS["Nearest"].request(population=population, x=X[::9], y=Y[::9], run="new")
+    estimate = served.queries.need(request, 0)
+    peak = peak_of(lambda: served.queries.answer(request))
+    served.queries.answer(CALLS["DeleteRun"].request(run="new"))
+    assert peak <= estimate <= 10 * peak
 
 
 @pytest.mark.parametrize("case", ["matrix", "texts", "all subtrees", "ranking", "seeds"])

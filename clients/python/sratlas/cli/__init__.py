@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import click
 
-from sratlas.cli import build, kernels, maps, population, queries, runs, serve, sql, store
+from sratlas.cli import build, kernels, maps, models, population, queries, runs, serve, sql, store
 from sratlas_core.errors import (
     AccessError,
     DeadlineError,
@@ -28,7 +28,7 @@ def sratlas() -> None:
     """
 
 
-for module in (build, kernels, serve, store, sql, queries, population, maps, runs):
+for module in (build, kernels, serve, store, sql, queries, population, maps, runs, models):
     for command in module.COMMANDS:
         sratlas.add_command(command)
 

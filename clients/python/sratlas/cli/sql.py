@@ -1,5 +1,6 @@
 """The commands that run SQL on an atlas and its runs: sql and export."""
 
+import glob
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,14 +21,16 @@ def _database(path: Path, runs: Path | None, query: str, *writable: Path) -> Ite
     from sratlas.cli.sandbox import confine
     from sratlas_indexer.storage.database import read_database
     from sratlas_indexer.storage.manifest import read_manifest
-    from sratlas_service.runs.files import create_views, runs_folder
+    from sratlas_service.runs.files import runs_folder
+    from sratlas_service.runs.sql import create_views
 
     with read_database(path) as database, tempfile.TemporaryDirectory() as spill:
         try:
             database.execute("SET temp_directory = ?", [spill])  # the default is in the atlas
             folder = runs_folder(path, runs)
             create_views(database, folder, read_manifest(path).build_id)
-            confine(database, query, [folder, *writable])
+            # The views name their files by patterns, in which a folder such as `[a]` is escaped.
+            confine(database, query, [folder, Path(glob.escape(str(folder))), *writable])
             if not database.extract_statements(query):
                 raise InputError("the query is empty")
             yield database

@@ -84,6 +84,8 @@ class DeapAdapter:
                 f"X has {self._guide.X.shape[1]} column(s), but the primitive set has "
                 f"{len(pset.arguments)} argument(s)"
             )
+        if pset.arguments != [f"ARG{i}" for i in range(len(pset.arguments))]:
+            self._guide.names = self._guide.names or list(pset.arguments)
         self._converter = Converter(pset, self._guide.training_rows)
         self._primitives = self._converter.primitives
         self._recorder, self._reseed_calls = "", 0

@@ -67,6 +67,7 @@ def fit(estimator: Any, guide: Guide, options: FitOptions, sample_weight: Any = 
             distances = guide.mean_distance(primitives.labelled(trees), options.mode)
             penalise(estimator, guide.y, distances, weight)
     estimator._program = best
+    guide.record_fitted(opaque_trees([best], primitives), primitives)
     model = primitives.trusted_anywhere(opaque_trees([best], primitives), guide.X)
     return FitResult(model, seeds, hits)
 

@@ -1,19 +1,19 @@
 """The calls that every adapter makes to an atlas during one run."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from sratlas.arguments import Columns, as_columns, names_of
+from sratlas.arguments import Columns, as_columns, names_of, usable_names
 from sratlas.atlas import Atlas
 from sratlas.engines.primitives import Primitives
 from sratlas.opening import locate
 from sratlas_core import limits
-from sratlas_core.arrays import F64, Bools
+from sratlas_core.arrays import F64, I64, Bools, batches
 from sratlas_core.data import as_rows, as_target, thin
 from sratlas_core.errors import DeadlineError, InputError, UnavailableError
 from sratlas_core.trees import Trees
@@ -29,7 +29,7 @@ well inside this unless large terms cancel."""
 _EXACT = 1 - 1e-12
 """A seed with a larger R² cannot be improved on, so no more are asked for."""
 _VALUES = 2**23
-"""How many outputs of seeds are compared at once, which makes 64 MB."""
+"""How many outputs are compared at once, which makes 64 MB."""
 
 
 class Guide:
@@ -43,13 +43,16 @@ class Guide:
         columns: Columns = None,
         run: str | None = None,
         generation: int = 0,
+        names: Sequence[str] | None = None,
     ) -> None:
         if not isinstance(atlas, Atlas | str | PathLike):
             raise InputError(f"atlas must be an Atlas, a path or HOST:PORT, not {atlas!r:.60}")
         self.training_rows = None if X is None else as_rows(X)
         self._target = None if y is None else as_target(y, len(self.X))
         self._columns = as_columns(columns, names_of(X))
-        self.run, self._generation, self._started = run, generation, False
+        self.run, self._generation = run, generation
+        self.names = usable_names(names_of(X) if names is None else names)
+        """The columns' names, in which a recorded run writes its models."""
         self._server_gone = self._watching_ended = self._reseeding_ended = False
         self.atlas = atlas if isinstance(atlas, Atlas) else locate(atlas)
 
@@ -153,45 +156,63 @@ class Guide:
         k: int = 1,
         signed: bool = False,
         record: bool = True,
+        fitted: bool = False,
     ) -> Hits:
         """Find the nearest stored expressions on the training rows.
 
         With `primitives`, the trees are opaque. They are sent as trees if every function equals an
-        operator, and otherwise as the outputs of the engine's own code. In a named run, the matches
-        are recorded as its next generation, unless `record` is false.
+        operator, and otherwise as the outputs of the engine's own code. In a named run, the trees
+        and their matches are recorded as its next generation, or with `fitted` as its fitted model,
+        unless `record` is false.
         """
         if self._columns is None:
             choice = self.X.shape[1] > self.atlas.inputs.shape[1]
             ranking = self.atlas.rank_clusters(self.X, self.y, top=1) if choice else None
             self._columns = list(ranking.columns if ranking else range(self.X.shape[1]))
         columns = CALLS["Nearest"].request(x=self.X, columns=self._columns).columns  # checks them
-        recording = record and self.run is not None
-        inexact = primitives if primitives and not primitives.exact else None
-        # A run's first call ranks the clusters. It gets all rows unless we must compute outputs.
-        whole = recording and not self._started and not inexact
-        rows = slice(None) if whole else thin(self.X[:, columns], limits.COMPARED_ROWS)
-        X, tracking = self.X[rows], dict[str, Any]()
-        if recording:
-            tracking = {"run": self.run, "generation": self._generation, "y": self.y[rows]}
-        queries: Trees | F64
-        if inexact is None:
-            queries = primitives.labelled(trees) if primitives else trees
-        else:
-            queries = inexact.outputs(trees, self.X, rows)
-        hits = self.atlas.nearest(queries, X, columns, k, signed, **tracking)
-        self._generation, self._started = self._generation + recording, self._started or recording
+        if primitives and primitives.exact:
+            trees, primitives = primitives.labelled(trees), None
+        rows = thin(self.X[:, columns], limits.COMPARED_ROWS)
+        if not record or self.run is None:
+            queries = primitives.outputs(trees, self.X, rows) if primitives else trees
+            return self.atlas.nearest(queries, self.X[rows], columns, k, signed)
+        # The models' R² is that on all the rows, so a run is given the whole table each time.
+        given = self._computed(trees, primitives, rows) if primitives else {"queries": trees}
+        hits = self.atlas.nearest(
+            X=self.X, columns=columns, k=k, signed=signed, run=self.run, y=self.y, fitted=fitted,
+            generation=self._generation, variables=self.names, **given,
+        )  # fmt: skip
+        self._generation += not fitted
         return hits
 
-    def watch(self, trees: Trees, primitives: Primitives | None, record: bool = True) -> list[Hits]:
+    def watch(
+        self, trees: Trees, primitives: Primitives | None, record: bool = True, fitted: bool = False
+    ) -> list[Hits]:
         """Return a list of one generation's matches, which is empty once the server has gone."""
         if not self._watching_ended:
             try:
-                return [self.nearest(trees, primitives, record=record)]
+                return [self.nearest(trees, primitives, record=record, fitted=fitted)]
             except (UnavailableError, DeadlineError) as error:
                 message = f"{error}. The run goes on, but is no longer placed on the map."
                 warnings.warn(message, RuntimeWarning, stacklevel=3)
                 self._watching_ended = True
         return []
+
+    def record_fitted(self, model: Trees, primitives: Primitives | None) -> None:
+        """Record the model that the engine ended with, if the run has a name."""
+        if self.run is not None:
+            self.watch(model, primitives, fitted=True)
+
+    def _computed(self, trees: Trees, primitives: Primitives, rows: I64) -> dict[str, Any]:
+        """Return the arguments of `nearest` for trees that only the engine's code can evaluate."""
+        from sratlas_search.models.fit import fit_of_outputs
+
+        outputs, fits = np.empty((len(trees), len(rows))), np.empty((len(trees), 2))
+        for batch in batches(len(trees), max(1, _VALUES // len(self.X))):
+            whole = primitives.outputs(trees[batch], self.X)
+            outputs[batch], fits[batch] = whole[:, rows], fit_of_outputs(whole, self.y)
+        individuals = primitives.trusted(trees, self.X)
+        return {"queries": outputs, "output_rows": rows, "fits": fits, "individuals": individuals}
 
     def _r2(self, outputs: F64) -> F64:
         unit = np.abs(self.y).max()

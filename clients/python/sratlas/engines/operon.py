@@ -60,7 +60,9 @@ def fit(estimator: Any, guide: Guide, options: FitOptions, sample_weight: Any = 
     else:
         estimator.fit(guide.X, guide.y)
     estimator.set_params(**settings)
-    return FitResult(trees_of([estimator.model_], estimator), seeds, hits)
+    model = trees_of([estimator.model_], estimator)  # no generation has its linear scaling
+    guide.record_fitted(model, None)
+    return FitResult(model, seeds, hits)
 
 
 def _fit_watched(estimator: Any, X: F64, y: F64, watch: Callable[[Any, _Fitness], None]) -> None:

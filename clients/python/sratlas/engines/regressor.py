@@ -46,7 +46,7 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
     nearest : bool, default False
         Whether to keep each generation's nearest stored expressions in `hits_`.
     run : str, optional
-        A name under which the atlas records those matches.
+        A name under which the atlas records those matches, and every model that is tried.
     max_length : int, optional
         The most nodes in a seed. The default is 50 for gplearn, and pyoperon's own limit.
     effort : float, default 0.25
@@ -139,7 +139,8 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
         )
         if sample_weight is not None:
             sample_weight = np.asarray(sample_weight, np.float64)
-        estimator, guide = clone(self.estimator), Guide(self.atlas, X, y, run=self.run)
+        names = getattr(self, "feature_names_in_", None)
+        estimator, guide = clone(self.estimator), Guide(self.atlas, X, y, run=self.run, names=names)
         with ExitStack() as opened:
             if guide.atlas is not self.atlas:
                 opened.enter_context(guide.atlas)
