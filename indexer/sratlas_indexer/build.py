@@ -105,8 +105,9 @@ def _landmarks(plan: Plan, shards: Shards, source: Source) -> Landmarks:
 
 def _centres(plan: Plan, shards: Shards, source: Source) -> F32:
     """Return the regions' centres. Each is the nearest to some landmark."""
-    units = source.units(shards.work.get("landmarks", Landmarks).ids)
-    count = min(-(-len(shards.array("distinct")) // len(units)), len(units) // 4 + 1)
+    ids = shards.work.get("landmarks", Landmarks).ids
+    count = min(-(-len(shards.array("distinct")) // len(ids)), len(ids) // 4 + 1)
+    units = source.units(ids if count > 1 else ids[:1])
     centres = find_centres(units, count, plan.seed)
     return centres[np.unique(nearest_centres(units, centres))]
 

@@ -330,8 +330,9 @@ class Atlas:
         >>> print(ranking.best_expressions[0, 0], ranking.best_r2[0].round(6))
         x0 1.0
         """
+        chosen = feeding(columns, names_of(X), self._info.names)
         return self._ask(
-            "RankClusters", Ranking, timeout, x=X, y=y, columns=feeding(columns, names_of(X), self._info.names),
+            "RankClusters", Ranking, timeout, x=X, y=y, columns=chosen,
             top=MOST if top is None else top, members=members, impute=impute,
         )  # fmt: skip
 
@@ -638,8 +639,9 @@ class Atlas:
         10 True
         """
         count, ids = (1, starts) if isinstance(starts, Iterable) else (starts, None)
+        chosen = feeding(columns, names_of(X), self._info.names)
         return self._ask(
-            "Climb", Climbs, timeout, x=X, y=y, columns=feeding(columns, names_of(X), self._info.names),
+            "Climb", Climbs, timeout, x=X, y=y, columns=chosen,
             climbs=count, starts=ids, patience=patience, random_state=random_state, impute=impute,
         )  # fmt: skip
 

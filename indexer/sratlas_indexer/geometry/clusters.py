@@ -7,7 +7,7 @@ import numpy as np
 from sratlas_core.arrays import F32, F64, I32, Array, Bools
 
 _SMALLEST = 15
-_BAND = 0.04
+_BAND = 0.05
 """In radians. Within a band, R² differs by at most this much, and by less near 0 and near 1."""
 
 

@@ -34,7 +34,8 @@ def embed(units: F32, graph: Graph, seed: int) -> F32:
             random_state=seed,
             compatibility_layout=False,  # seeded, and still on all cores
         )
-        return np.ascontiguousarray(mapper.fit_transform(units), np.float32)
+        # With the graph and the start given, UMAP only checks and copies the points themselves.
+        return np.ascontiguousarray(mapper.fit_transform(principal), np.float32)
 
 
 def _starting_layout(principal: F32, graph: Graph, seed: int) -> F32:

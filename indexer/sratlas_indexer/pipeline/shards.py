@@ -49,8 +49,10 @@ class Shards:
         def make() -> I32:
             ids = self.ids(shard)
             regions, first = np.full(len(ids), -1, np.int32), self.array("twins")[ids] == ids
-            units = self.work.get("source", Source).units(ids[first])
-            regions[first] = nearest_centres(units, self.array("centres"))
+            regions[first] = 0
+            if len(centres := self.array("centres")) > 1:
+                units = self.work.get("source", Source).units(ids[first])
+                regions[first] = nearest_centres(units, centres)
             return regions
 
         self.work.keep(f"assign-{shard}", make)

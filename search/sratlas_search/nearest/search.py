@@ -168,7 +168,7 @@ def _test_rows(
     probes: F32, asking: I64, count: int, sketches: F32, block: int, signed: bool, masks: I32,
     pairs: I64,
 ) -> int:  # fmt: skip
-    """List `query*FAN + place` for each of a block's rows that interests a query, and count them."""
+    """List `query*FAN + place` for each of a block's rows that interests a query; count them."""
     opened = found = 0
     for at in range(count):
         masks[at] = bits = open_rows(probes, asking[at], sketches, block, signed)

@@ -71,8 +71,7 @@ class Pool:
     def _describe(self, trees: Trees) -> tuple[Traits, F32, Array]:
         """Return the trees' traits and phenotypes, and which are finite on every row and vary."""
         count, rows = len(trees), len(self.X)
-        means, deviations, correlations, errors = np.empty((4, count))
-        sketches = np.empty((count, _PLANES), np.float32)
+        means, deviations, errors = np.empty((3, count))
         phenotypes, flags = np.empty((count, padded(rows)), np.float32), np.empty(count, np.uint8)
 
         @np.errstate(all="ignore")
@@ -82,10 +81,11 @@ class Pool:
             standardise(outputs, made, _NOISE, units, flags[span], deviations[span])
             means[span] = outputs.mean(axis=1)
             errors[span] = np.abs(outputs - self.y).mean(axis=1)
-            correlations[span] = units[:, :rows] @ self._target
-            sketches[span] = units[:, :rows] @ self._planes
 
         parallel(work, count, _BATCH)
+        # BLAS has threads of its own, so it is not called from ours.
+        correlations = (phenotypes[:, :rows] @ self._target).astype(np.float64)
+        sketches = phenotypes[:, :rows] @ self._planes
         traits = Traits(means, deviations, correlations, errors, sketches)
         sized = (deviations > 1 / _LARGEST) & (deviations < _LARGEST)
         return traits, phenotypes, sized & (flags & (CONSTANT | PARTLY_UNDEFINED) == 0)
