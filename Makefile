@@ -3,6 +3,8 @@ PYTHON ?= python$(VERSION)
 ATLAS ?= default.atlas
 LARGE ?= large.atlas
 BIN := .venv/bin
+# pip is told not to compile bytecode, so Python must keep that of the modules that are used.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint proto bench study kernels atlas install
 

@@ -87,7 +87,11 @@ class Atlas:
 
     def __init__(self, backend: Backend, timeout: float | None = None) -> None:
         self._backend: Backend | None = backend
-        self._info = backend.call(CALLS["Info"].request(), Info, timeout)
+        self._known: Info | None = backend.call(CALLS["Info"].request(), Info, timeout)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the inputs of the atlas of a table, which are the user's rows."""
+        return vars(self) | {"_known": None if self._known and self._known.table else self._known}
 
     def __enter__(self) -> Self:
         return self
@@ -124,7 +128,8 @@ class Atlas:
         >>> sratlas.open("default.atlas").info.expressions > 1000
         True
         """
-        return self._info
+        self._known = self._known or self._open_backend().call(CALLS["Info"].request(), Info, None)
+        return self._known
 
     @property
     def inputs(self) -> F64:
@@ -135,7 +140,7 @@ class Atlas:
         >>> sratlas.open("default.atlas").inputs.shape
         (100, 1)
         """
-        return self._info.inputs.copy()
+        return self.info.inputs.copy()
 
     def for_table(
         self,
@@ -182,7 +187,7 @@ class Atlas:
         backend = OnTable.of(
             self._open_backend(), CALLS["ForTable"].request(x=X, y=y, names=names, size=size)
         )
-        return self if backend.key == self._info.table else Atlas(backend, timeout)
+        return self if backend.key == self.info.table else Atlas(backend, timeout)
 
     def nearest(
         self,
@@ -266,8 +271,8 @@ class Atlas:
         ('x0*sin(x0)', 1.0)
         """
         names = names_of(X) if variables is None else variables
-        chosen = feeding(columns, None if X is None else names, self._info.names)
-        names = names or self._info.names or None
+        chosen = feeding(columns, None if X is None else names, self.info.names)
+        names = names or self.info.names or None
         symbolic, outputs = split_queries(queries)
         if symbolic is not None and individuals is not None:
             raise InputError("individuals go with outputs, but the queries are individuals already")
@@ -330,7 +335,7 @@ class Atlas:
         >>> print(ranking.best_expressions[0, 0], ranking.best_r2[0].round(6))
         x0 1.0
         """
-        chosen = feeding(columns, names_of(X), self._info.names)
+        chosen = feeding(columns, names_of(X), self.info.names)
         return self._ask(
             "RankClusters", Ranking, timeout, x=X, y=y, columns=chosen,
             top=MOST if top is None else top, members=members, impute=impute,
@@ -639,7 +644,7 @@ class Atlas:
         10 True
         """
         count, ids = (1, starts) if isinstance(starts, Iterable) else (starts, None)
-        chosen = feeding(columns, names_of(X), self._info.names)
+        chosen = feeding(columns, names_of(X), self.info.names)
         return self._ask(
             "Climb", Climbs, timeout, x=X, y=y, columns=chosen,
             climbs=count, starts=ids, patience=patience, random_state=random_state, impute=impute,
@@ -957,6 +962,6 @@ class Atlas:
         request = CALLS[call].request(**fields)
         backend = self._open_backend()
         result = backend.call(request, kind, timeout)
-        if cast(Info, result).build_id != self._info.build_id:  # restarted on another atlas
-            self._info = backend.call(CALLS["Info"].request(), Info, timeout)
+        if cast(Info, result).build_id != self.info.build_id:  # restarted on another atlas
+            self._known = backend.call(CALLS["Info"].request(), Info, timeout)
         return result

@@ -8,8 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from sratlas_core.arrays import I32, Array, Ragged
+from sratlas_core.dialects import DIALECTS
+from sratlas_core.exact_text import decoded, exact_texts
 from sratlas_core.measures import measure
-from sratlas_core.printer import to_text
+from sratlas_core.rewrite import rewrite
 from sratlas_core.trees import CONSTANT, Trees
 
 
@@ -90,7 +92,7 @@ class Terms:
     def texts(self, variables: Sequence[str] | None = None) -> list[str]:
         """Return the infix of the trees, put together from that of the far fewer pieces."""
         pieces = self.pieces
-        texts = ["1", *to_text(pieces, "infix", variables)[1:]]
+        texts = ["1", *_infix(pieces, variables)[1:]]
         roots = map(pieces.symbols.__getitem__, pieces.nodes[pieces.offsets[:-1]].tolist())
         divisors = [
             f"/({text})" if root.name in ("add", "mul") else f"/{text}"
@@ -100,3 +102,8 @@ class Terms:
         return [
             texts[a] + divisors[b] if b else texts[a] for a, b in zip(above, below, strict=True)
         ]
+
+
+def _infix(trees: Trees, variables: Sequence[str] | None) -> list[str]:
+    """Print as `to_text` does, by a kernel."""
+    return decoded(exact_texts(rewrite(trees, frozenset(DIALECTS["infix"].printed)), variables))

@@ -20,6 +20,8 @@ from sratlas_service.runs.generations import repeated
 from sratlas_service.runs.parquet import Column
 
 ADVICE = "give this run another name, or delete that one"
+_RANKED_ROWS = 2048
+"""The atlas of a table evaluates each model by itself, which takes a second for this many rows."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,10 @@ def start_run(
     if y is None:
         raise InputError(f"there is no run {run!r}; to start it needs y, to rank clusters")
     every = len(index.expressions.members)
-    ranking = rank_clusters(index, X, y, columns=columns, top=every, members=1, impute=False)
+    rows = thin(X[:, columns], _RANKED_ROWS if index.of_table else len(X))
+    ranking = rank_clusters(
+        index, X[rows], y[rows], columns=columns, top=every, members=1, impute=False
+    )
     compared = X[thin(X[:, columns], limits.COMPARED_ROWS)][:, columns]
     reachable = reachable_clusters(index, views, compared, signed)
     ranks = 1 + np.searchsorted(-ranking.mean_r2, -ranking.mean_r2)

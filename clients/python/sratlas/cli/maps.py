@@ -84,6 +84,16 @@ def draw(
         raise InputError(f"{output} must end in .html, .png, .pdf or .svg")
     if not output.absolute().parent.is_dir():
         raise InputError(f"there is no folder {output.parent}")
+    if names:
+        from sratlas.cli.recorded import recorded
+
+        found = recorded(source["path"], runs, names)
+        if not found.atlas:
+            raise InputError(
+                f"the atlas of the table of {names[0]!r} is no longer kept; "
+                "atlas.for_table(X, y) brings it back"
+            )
+        source["path"] = found.atlas
     space = _space(**source)
     summaries = list(map(open_atlas(source["path"], runs).run_summary, names)) if names else []
     if kind == ".html":

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sratlas.arguments import Columns
+from sratlas.atlas import Atlas
 from sratlas.engines import selection
 from sratlas.engines.deap_trees import Converter, check_individuals
 from sratlas.engines.guide import AtlasLocation, Guide
@@ -36,8 +37,8 @@ class DeapAdapter:
     y : array-like of shape (rows,), optional
         The target. Selection and distances need neither X nor y.
     columns : int, str or a list of them, optional
-        The columns of X that stand for the atlas's variables in `nearest`. By default they are
-        the columns that explain y best.
+        The columns of X that stand for the atlas's variables in `nearest`. By default all
+        columns count, and `map` is the atlas of the table unless the given one has as many.
     run : str, optional
         A name under which the atlas records each generation's nearest expressions. Of the two
         selections and `nearest`, only the method that you call first records, so that a loop which
@@ -90,6 +91,11 @@ class DeapAdapter:
         self._primitives = self._converter.primitives
         self._recorder, self._reseed_calls = "", 0
         self.seeds: Seeds | None = None
+
+    @property
+    def map(self) -> Atlas:
+        """The atlas on which `nearest` matches and runs are recorded, built if need be."""
+        return self._guide.map
 
     def seed[Individual](
         self,

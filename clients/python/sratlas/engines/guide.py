@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sratlas.arguments import Columns, as_columns, names_of, usable_names
+from sratlas.arguments import Columns, as_columns, feeding, names_of, usable_names
 from sratlas.atlas import Atlas
 from sratlas.engines.primitives import Primitives
 from sratlas.opening import locate
@@ -19,6 +19,7 @@ from sratlas_core.errors import DeadlineError, InputError, UnavailableError
 from sratlas_core.trees import Trees
 from sratlas_proto.calls import CALLS
 from sratlas_proto.results import Hits, Seeds
+from sratlas_proto.tables import one_line
 
 type AtlasLocation = Atlas | str | PathLike[str]
 """An open atlas, the path of one, or a server's HOST:PORT."""
@@ -55,6 +56,8 @@ class Guide:
         """The columns' names, in which a recorded run writes its models."""
         self._server_gone = self._watching_ended = self._reseeding_ended = False
         self.atlas = atlas if isinstance(atlas, Atlas) else locate(atlas)
+        self.mapped: Atlas | None = None
+        """The `map`, once it has been needed."""
 
     @property
     def X(self) -> F64:
@@ -67,6 +70,31 @@ class Guide:
         if self._target is None:
             raise InputError("this needs the target; give the adapter y")
         return self._target
+
+    @property
+    def map(self) -> Atlas:
+        """The atlas on which individuals are matched: the given one, or else that of the table."""
+        if self.mapped is None:
+            covered = self._columns is not None or self._is_covered()
+            self.mapped = (
+                self.atlas
+                if covered
+                else self.atlas.for_table(self.X, self.y, variables=self.names)
+            )
+        return self.mapped
+
+    def _is_covered(self) -> bool:
+        """Return whether the given atlas has a variable for each column, and match them by name."""
+        info = self.atlas.info
+        if self.X.shape[1] != info.inputs.shape[1]:
+            return False
+        if info.names and self.names:
+            if same := set(info.names) == set(map(one_line, self.names)):
+                self._columns = feeding(None, self.names, info.names)
+            return same
+        return not info.table or np.array_equal(
+            self.X[thin(self.X, limits.COMPARED_ROWS)], info.inputs
+        )
 
     def seeds(
         self,
@@ -165,20 +193,17 @@ class Guide:
         and their matches are recorded as its next generation, or with `fitted` as its fitted model,
         unless `record` is false.
         """
-        if self._columns is None:
-            choice = self.X.shape[1] > self.atlas.inputs.shape[1]
-            ranking = self.atlas.rank_clusters(self.X, self.y, top=1) if choice else None
-            self._columns = list(ranking.columns if ranking else range(self.X.shape[1]))
+        atlas = self.map
         columns = CALLS["Nearest"].request(x=self.X, columns=self._columns).columns  # checks them
         if primitives and primitives.exact:
             trees, primitives = primitives.labelled(trees), None
-        rows = thin(self.X[:, columns], limits.COMPARED_ROWS)
+        rows = thin(self.X[:, columns or slice(None)], limits.COMPARED_ROWS)
         if not record or self.run is None:
             queries = primitives.outputs(trees, self.X, rows) if primitives else trees
-            return self.atlas.nearest(queries, self.X[rows], columns, k, signed)
+            return atlas.nearest(queries, self.X[rows], columns, k, signed)
         # The models' R² is that on all the rows, so a run is given the whole table each time.
         given = self._computed(trees, primitives, rows) if primitives else {"queries": trees}
-        hits = self.atlas.nearest(
+        hits = atlas.nearest(
             X=self.X, columns=columns, k=k, signed=signed, run=self.run, y=self.y, fitted=fitted,
             generation=self._generation, variables=self.names, **given,
         )  # fmt: skip

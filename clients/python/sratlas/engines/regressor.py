@@ -60,6 +60,9 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
     ----------
     estimator_ : SymbolicRegressor
         The fitted engine.
+    atlas_ : Atlas or None
+        With `nearest` or `run`, the atlas that the ids and clusters belong to. It is the atlas of
+        the training table, unless the given one has a variable for each column.
     model_ : Trees
         The best model, for `sratlas.to_text` and `sratlas.evaluate`. A custom function that is
         not exactly one of our operators keeps its own name, with a prime, and has no values.
@@ -146,7 +149,7 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
                 opened.enter_context(guide.atlas)
             result = engine.fit(estimator, guide, options, sample_weight)
         self.estimator_, self.model_ = estimator, result.model
-        self.seeds_, self.hits_ = result.seeds, result.hits
+        self.seeds_, self.hits_, self.atlas_ = result.seeds, result.hits, guide.mapped
         _warn_of_drift(result.model, X, np.asarray(estimator.predict(X), np.float64))
         return self
 
