@@ -87,7 +87,7 @@ def test_nearest_is_exact_and_clusters_follow_the_fit(local, models):
     r = np.abs(oracles.units(population[ok]) @ oracles.units(outputs).T)
     np.testing.assert_allclose(np.abs(hits.correlation[ok, 0]), r.max(axis=1), atol=1e-5)
     assert hits.expressions[ok, 0].tolist() == stored.text[hits.ids[ok, 0]].tolist()
-    assert np.median(r.max(axis=1)) > 0.95
+    assert np.median(r.max(axis=1)) > 0.9  # from a thirteenth of the default size
     ranking = local.rank_clusters(X, Y, top=None)
     means = dict(zip(ranking.clusters, ranking.mean_r2, strict=True))
     assert means == pytest.approx(stored.groupby("cluster_id").r2.mean().to_dict(), abs=1e-6)

@@ -32,6 +32,8 @@ _WEIGHTED, _SHIFTED = 0.25, 0.1
 """How often a parent is multiplied by a constant, or has one added, before it is used."""
 _MIXED_IN = 0.6
 """The typical spread of what a mixture adds, as a share of the spread of what it is added to."""
+_TAME = 1e6
+"""A sine is put only around values below this. That of larger ones depends on how they round."""
 _LONGEST = 46
 """With its scaling, an expression then has at most the 50 nodes that engines usually allow."""
 
@@ -44,7 +46,8 @@ def grown(pool: Pool, count: int, random: np.random.Generator) -> Trees:
         children.append(_joined(name, parents.varied(size, _MAIN), parents.varied(size, _MINOR)))
     children.append(_joined("div", parents.varied(size, _MINOR), parents.varied(size, _MAIN)))
     for chain in _CHAINS:
-        inner = parents.varied(int(count * _FUNCTIONS / len(_CHAINS)), _MAIN)
+        largest = _TAME if chain[0] in ("sin", "cos") else np.inf
+        inner = parents.varied(int(count * _FUNCTIONS / len(_CHAINS)), _MAIN, largest)
         for name in chain:
             inner = inner.join(name, Ragged.singles(len(inner)))
         children.append(inner)
@@ -74,6 +77,7 @@ class _Parents:
     def __init__(self, pool: Pool, random: np.random.Generator) -> None:
         self._trees, self._random = pool.trees, random
         traits, lengths = pool.traits, pool.trees.lengths
+        self._sizes = np.abs(traits.means) + traits.deviations
         short = _SHORTER**lengths / np.bincount(lengths)[lengths]
         fit = traits.correlations**2 * 0.99**lengths  # a node must add a hundredth
         chances = np.array([short, _by_rank(-fit), _by_rank(traits.errors)])
@@ -83,11 +87,14 @@ class _Parents:
         totals = np.array(shares) @ self._totals
         return np.asarray(totals.searchsorted(self._random.random(count) * totals[-1]))
 
-    def varied(self, count: int, shares: _Shares) -> Trees:
+    def varied(self, count: int, shares: _Shares, largest: float = np.inf) -> Trees:
         """Draw parents, and give some a weight or a shift of about 1, as engines' constants are."""
+        drawn = self.draw(count, shares)
+        drawn = drawn[self._sizes[drawn] < largest]
+        count = len(drawn)
         weighted, shifted = self._random.random((2, count)) < [[_WEIGHTED], [_SHIFTED]]
         weights, shifts = self._random.normal(0, [[1], [2]], (2, count)).round(2)
-        trees = self._trees[self.draw(count, shares)]
+        trees = self._trees[drawn]
         return scaled(trees, np.where(weighted, weights, 1), shifts * shifted)
 
 
