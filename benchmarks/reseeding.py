@@ -70,7 +70,8 @@ def gplearn_run(
 
     settings = gplearn_engine(y, seed).get_params()
     engine = Watched(**settings | {"generations": 10**6, "population_size": POPULATION})
-    AtlasRegressor(engine, atlas, diversity=0, **options).fit(X, y)
+    fitted = AtlasRegressor(engine, atlas, diversity=0, **options).fit(X, y)
+    referee.show(fitted.predict)  # gplearn has stopped by itself, at an error of exactly 0
 
 
 def deap_run(
