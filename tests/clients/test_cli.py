@@ -105,7 +105,7 @@ def test_a_list_saved_from_a_spreadsheet(path, tmp_path):
     cli("distance", file, *options, "-o", tmp_path / "a.npy")
     np.testing.assert_allclose(np.load(tmp_path / "a.npy")[0], [0, 1 / 3, 0.5], atol=1e-6)
     rows = records("nearest", path, "--file", file, *options)
-    assert [row["expression"] for row in rows] == [None, "x0", "x0*x0", "x0"]
+    assert [row["expression"] for row in rows] == ["x0", "x0*x0", "x0"]
 
 
 def test_csv_is_safe_in_a_spreadsheet(path):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import duckdb
 import numpy as np
+import pandas as pd
 import pytest
 
 import sratlas
@@ -139,3 +140,23 @@ def test_a_stored_atlas_and_its_run_open_whole(archive, tmp_path):
                FROM visits JOIN expressions ON id = expression_id"""
     [row] = json.loads(processes.run("sql", path, query, "--format=json").stdout)
     assert row["texts"] == "x0, exp(x0), sin(x0), x0*x0, x0"
+
+
+@pytest.mark.parametrize("archive", FORMATS[1:], ids=lambda archive: archive.name)
+def test_a_stored_atlas_of_a_table_and_its_run_open_whole(archive, tmp_path):
+    with tarfile.open(archive) as files:
+        files.extractall(tmp_path, filter="data")
+    path, runs = tmp_path / "tiny.atlas", tmp_path / "table.runs"
+    [folder] = [file.parent for file in runs.glob("tables/*/manifest.json")]
+    assert processes.run("verify", folder).returncode == 0
+    X = pd.DataFrame({"flow rate": [3, 9, 4, 1, 7, 8, 2, 6], "b": [5, 2, 8, 3, 9, 1, 7, 4]})
+    y, stored = X.to_numpy() @ [1, 2], sratlas.open(folder).info
+    atlas = sratlas.open(path, runs).for_table(X, y, size=1000)
+    assert (atlas.info.build_id, atlas.info.table) == (stored.build_id, folder.name)
+    hits = atlas.nearest("`flow rate`")
+    assert (abs(hits.correlation[0, 0]), "`flow rate`" in hits.expressions[0, 0]) == (1, True)
+    assert atlas.rank_clusters(X, y).best_r2.max() > 1 - 1e-9
+    query = """SELECT text, round(s.r2 - scaled_r2, 3) AS gap
+               FROM models JOIN scores s USING (expression_id) ORDER BY individual"""
+    rows = json.loads(processes.run("sql", path, query, "--runs", runs, "--format=json").stdout)
+    assert rows == [{"text": "b", "gap": 0}, {"text": "`flow rate`", "gap": 0}]
