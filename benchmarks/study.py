@@ -1,41 +1,19 @@
 """The study of Kronberger et al. (arXiv 2109.13898), with DEAP. Prints tables and draws figures."""
 
-import random
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
-from deap import gp, tools
 
 import sratlas
-from benchmarks import deap_gp
 from benchmarks.experiment import print_table
 from benchmarks.problems import PAPER
-from sratlas.engines import DeapAdapter
+from benchmarks.run_study import watched_runs
 from sratlas.maps import Map, figures, write_page
-from sratlas_core.arrays import F64
 
-POPULATION, GENERATIONS, RUNS, CLIMBS = 500, 50, 5, 500
-WATCHED = [0, 1, 2, 5, 10, 25, 50]
-
-
-def evolve(atlas: sratlas.Atlas, X: F64, y: F64, seed: int, run: str) -> None:
-    """A plain, unseeded GA on R² with one elite."""
-    random.seed(seed)
-    pset = deap_gp.primitive_set(1)
-    adapter = DeapAdapter(atlas, pset, X, y, run=run)
-    population = deap_gp.random_population(pset, POPULATION)
-    for _ in range(GENERATIONS + 1):
-        with np.errstate(all="ignore"):
-            for tree in population:
-                outputs = gp.compile(tree, pset)(X[:, 0]) + np.zeros(len(y))
-                varies = 1e-8 * (1 + abs(outputs.mean())) < outputs.std() < np.inf
-                tree.fitness.values = (np.corrcoef(outputs, y)[0, 1] ** 2 if varies else 0.0,)
-        adapter.nearest(population)
-        parents = tools.selTournament(population, POPULATION - 1, 5)
-        population = tools.selBest(population, 1) + deap_gp.offspring(parents, pset)
+CLIMBS = 500
 
 
 def rankings(atlas: sratlas.Atlas, samples: dict[str, Any]) -> None:
@@ -67,21 +45,6 @@ def climbs(atlas: sratlas.Atlas, path: str, samples: dict[str, Any]) -> None:
     print_table(["target", "plain", "patience 20", "patience 200"], rows)
 
 
-def courses(runs: list[sratlas.RunSummary]) -> None:
-    names = "clusters_visited", "visited_so_far", "median_rank"
-    rows = ([n, *np.median([getattr(run, n)[WATCHED] for run in runs], axis=0)] for n in names)
-    print_table(["generation", *map(str, WATCHED)], rows)
-    reachable = np.flatnonzero(runs[0].defined > 0)
-    never = np.intersect1d(reachable, np.flatnonzero(np.max([r.first_visit for r in runs], 0) < 0))
-    best = [int(run.first_visit[run.rank.argmin()]) for run in runs]
-    print(
-        f"Of {len(runs[0].rank):,} clusters, {len(reachable):,} have a member defined on the rows."
-    )
-    print(
-        f"No run visits {len(never):,} of those. The best is first visited at generations {best}.\n"
-    )
-
-
 @click.command()
 @click.argument("path")
 @click.option("-o", "--output", type=click.Path(path_type=Path), default="study")
@@ -106,12 +69,7 @@ def main(path: str, output: Path) -> None:
         ),
     )
     climbs(atlas, path, samples)
-    names = [f"Keijzer-4, seed {seed}" for seed in range(RUNS)]
-    for seed, name in enumerate(names):
-        atlas.delete_run(name)
-        evolve(atlas, *samples["Keijzer-4"], seed, name)
-    runs = list(map(atlas.run_summary, names))
-    courses(runs)
+    runs = watched_runs(atlas, *samples["Keijzer-4"], "Keijzer-4")
 
     drawn = {
         "clusters": figures.phenotypic_map(keijzer, by_cluster=True),

@@ -55,9 +55,8 @@ def local(atlas):
 
 
 @pytest.fixture(scope="module")
-def folder(embedded, path):
-    key = embedded.for_table(FRAME, Y, size=SIZE).info.table
-    return path.with_name(path.name + ".runs") / "tables" / key
+def folder(embedded):
+    return embedded.for_table(FRAME, Y, size=SIZE).folder
 
 
 @pytest.fixture(scope="module")
@@ -156,6 +155,8 @@ def test_a_server_builds_once_keeps_a_few_and_restarts(path, tmp_path):
     try:
         with ThreadPoolExecutor() as pool:
             first, twin = pool.map(lambda _: atlas.for_table(*simple(0), size=1000), range(2))
+        with pytest.raises(sratlas.InputError, match="behind a server"):
+            first.folder  # noqa: B018
         assert first.info.build_id == twin.info.build_id
         built, (inputs, target) = kept(), simple(0)
         first.nearest(["x0", "x0*x1"], inputs, run="first", y=target)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any, Protocol, Self, cast
 
 import numpy as np
@@ -62,6 +63,9 @@ class Backend(Protocol):
         self, request: Request, kind: type[Result], timeout: float | None, table: str = ""
     ) -> Result:
         """Answer a request with a result of the given class, from the atlas of a `table` if any."""
+
+    def folder(self, table: str = "") -> Path:
+        """Return the folder of the atlas, or of the atlas of a `table` that it keeps."""
 
     def close(self) -> None:
         """Release what the backend holds."""
@@ -141,6 +145,17 @@ class Atlas:
         (100, 1)
         """
         return self.info.inputs.copy()
+
+    @property
+    def folder(self) -> Path:
+        """The atlas's folder, for maps and SQL. An atlas behind a server raises `InputError`.
+
+        Examples
+        --------
+        >>> sratlas.open("default.atlas").folder.name
+        'default.atlas'
+        """
+        return self._open_backend().folder()
 
     def for_table(
         self,

@@ -9,6 +9,7 @@ from typing import Any, cast
 from sratlas_core.threads import only_while
 from sratlas_proto.calls import Request
 from sratlas_service.queries import Queries
+from sratlas_service.table_atlases import tables_of
 
 
 class Embedded:
@@ -35,6 +36,9 @@ class Embedded:
             return cast(
                 Result, (self._queries.on_table(table) if table else self._queries).answer(request)
             )
+
+    def folder(self, table: str = "") -> Path:
+        return tables_of(self._path, self._runs).find(table) if table else self._path
 
     def close(self) -> None:
         """The memory maps go when this object does."""

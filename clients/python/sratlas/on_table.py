@@ -1,9 +1,10 @@
 """Putting calls to the atlas of a table, through the backend of the atlas that keeps it."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sratlas_proto.calls import Request
-from sratlas_proto.results import TableKey
+from sratlas_proto.calls import CALLS, Request
+from sratlas_proto.results import Info, TableKey
 from sratlas_proto.tables import NoTableError, table_key
 
 if TYPE_CHECKING:
@@ -43,6 +44,10 @@ class OnTable:
                 except NoTableError:
                     self._backend.call(self._building, TableKey, timeout)
         return self._backend.call(request, kind, timeout, self.key)
+
+    def folder(self, table: str = "") -> Path:
+        self.call(CALLS["Info"].request(), Info, None)  # which builds it again if it has gone
+        return self._backend.folder(self.key)
 
     def close(self) -> None:
         """The connection belongs to the atlas that was asked for this one."""

@@ -103,6 +103,9 @@ class Remote:
             time.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE)
 
+    def folder(self, table: str = "") -> Path:
+        raise InputError("an atlas behind a server has no folder here; use sratlas.open for that")
+
     def close(self) -> None:
         if channel := self._channels.pop(os.getpid(), None):
             channel.close()

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps, rc_context
@@ -17,8 +17,6 @@ from sratlas.maps.space import Map
 from sratlas_core.arrays import Array
 from sratlas_proto.results import RunSummary
 from sratlas_service.analysis.genotypes import GenotypicMap
-
-P = ParamSpec("P")
 
 CLUSTER_COLOURS = np.array([*colormaps["tab10"].colors, *colormaps["Dark2"].colors[:7]])  # type: ignore[attr-defined]
 """A cluster takes the colour at its id, modulo their number."""
@@ -325,7 +323,7 @@ def run_map(space: Map, run: RunSummary) -> Figure:
     Parameters
     ----------
     space : Map
-        The atlas to draw.
+        The atlas to draw. With a target, its points are coloured by their R².
     run : RunSummary
         A run that was recorded on the same build, from `Atlas.run_summary`.
 
@@ -352,22 +350,29 @@ def run_map(space: Map, run: RunSummary) -> Figure:
         run.generations[turns[: len(run.generations)]],
         space.expressions.centres(),
     )
-    points = space.expressions.coordinates[space.shown(_POINTS // 4)]
+    shown = space.shown(_POINTS // 4)
+    points = space.expressions.coordinates[shown]
     across = int(np.clip(len(generations), 1, 3))
     down = max(1, -(-len(generations) // 3))
     figure = Figure((3.6 * across, 0.5 + 3.6 * down))
     for place, generation in enumerate(generations.tolist()):
         axes, density = figure.add_subplot(down, across, place + 1), run.density(generation)
-        _scatter(axes, points, _GREY, 0.25)
+        if space.target:
+            dots = _fit_dots(axes, points, space.target.r2[shown], 0.2)
+        else:
+            _scatter(axes, points, _GREY, 0.25)
         axes.scatter(
             centres[density > 0, 0],
             centres[density > 0, 1],
             s=3 + 900 * density[density > 0],
             c=_BLUE,
             alpha=0.6,
-            linewidths=0,
+            edgecolors="white",
+            linewidths=0.3,
         )
         axes.set_title(f"Generation {generation}: {(density > 0).sum():,} clusters")
+    if space.target and len(generations):
+        _fit_key(figure.axes, dots, space.target.name)
     figure.suptitle(f"{_short(run.run)}\nA disc's area is its share of the population")
     return figure
 
@@ -396,15 +401,21 @@ def _by_cluster(axes: Axes, points: Array, labels: Array) -> None:
 
 
 def _by_fit(axes: Axes, points: Array, r2: Array, name: str) -> None:
+    _fit_key([axes], _fit_dots(axes, points, r2), name)
+
+
+def _fit_dots(axes: Axes, points: Array, r2: Array, size: float = 1.0) -> Any:
     """Better fits are larger and lie on top."""
     order, top = np.argsort(r2, kind="stable"), r2.max() or 1.0
-    scale = 1 + 2 * r2[order] / top
-    dots = _scatter(
+    scale = size * (1 + 2 * r2[order] / top)
+    return _scatter(
         axes, points[order], r2[order], scale, cmap=ListedColormap(FIT_COLOURS), vmin=0, vmax=top
     )
-    _figure(axes).colorbar(
-        dots, ax=axes, shrink=0.6, label=f"R² with {_short(name)}"
-    ).outline.set_visible(False)
+
+
+def _fit_key(panels: list[Axes], dots: Any, name: str) -> None:
+    key = _figure(panels[0]).colorbar(dots, ax=panels, shrink=0.6, label=f"R² with {_short(name)}")
+    key.outline.set_visible(False)
 
 
 def _draw_curves(axes: Axes, space: Map, ids: Array) -> None:

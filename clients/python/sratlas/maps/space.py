@@ -47,7 +47,7 @@ class Curves:
     """The outputs of some expressions, ready to plot."""
 
     x: F64
-    """The first variable's value at each point, in increasing order."""
+    """The value of `Map.against` at each point, in increasing order."""
     outputs: F64
     """(expressions, points). With a target, each is scaled to fit it. NaN where undefined."""
     target: F64 | None
@@ -60,7 +60,7 @@ class Map:
     Parameters
     ----------
     path : str or path
-        The atlas's folder. A map cannot be drawn through a server.
+        The atlas's folder, which is `Atlas.folder`. A map cannot be drawn through a server.
     X : array or DataFrame of shape (rows, columns), optional
         The rows on which to score the expressions, as `Atlas.rank_clusters` does.
     y : array of shape (rows,), optional
