@@ -143,7 +143,8 @@ def test_runs(where, embedded, keijzer, run):
     [generation] = records("runs", "show", where, run)
     assert (generation["individuals"], generation["clusters_visited"]) == (3, 2)
     clusters = records("runs", "show", where, run, "--clusters")
-    assert sum(row["first_visit"] is None for row in clusters) == generation["never_visited"]
+    missed = [row for row in clusters if row["first_visit"] is None and row["reachable"]]
+    assert len(missed) == generation["never_visited"]
     assert records("runs", "compare", where, run, run)[1]["overlap"] == 1
     cli("runs", "delete", where, run)
     assert records("runs", "list", where) == []
