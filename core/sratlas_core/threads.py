@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
+from typing import Any
 
 import numba
 
@@ -57,6 +58,13 @@ def parallel(work: Callable[[int, int], object], count: int, grain: int) -> None
             if not helper.cancel():
                 helper.result()
         works.clear()  # a cancelled helper stays queued, and must not keep the call's arrays alive
+
+
+def side_by_side[A, B](first: Callable[[], A], second: Callable[[], B]) -> tuple[A, B]:
+    """Return the results of two jobs, which run at once if a thread is free."""
+    jobs, results = (first, second), dict[int, Any]()
+    parallel(lambda job, _: results.update({job: jobs[job]()}), 2, 1)
+    return results[0], results[1]
 
 
 @cache

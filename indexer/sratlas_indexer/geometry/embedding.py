@@ -16,8 +16,8 @@ _one_at_a_time = threading.Lock()
 """Two threads that enter UMAP's parallel kernels at once can abort the process."""
 
 
-def embed(units: F32, graph: Graph, seed: int) -> F32:
-    """Return (phenotypes, 2) coordinates."""
+def embed(units: F32, graph: Graph, seed: int, epochs: int | None = None) -> F32:
+    """Return (phenotypes, 2) coordinates. UMAP chooses its number of `epochs` unless given one."""
     centred = units - units.mean(axis=0)
     principal: F32 = centred @ np.linalg.eigh(centred.T @ centred).eigenvectors[:, [-1, -2]]
     if len(units) <= NEIGHBOURS:  # too few for a manifold
@@ -29,6 +29,7 @@ def embed(units: F32, graph: Graph, seed: int) -> F32:
         mapper = UMAP(
             n_neighbors=NEIGHBOURS,
             min_dist=0.0,
+            n_epochs=epochs,
             precomputed_knn=(graph.neighbours.copy(), graph.distances.copy()),
             init=_starting_layout(principal, graph, seed),
             random_state=seed,

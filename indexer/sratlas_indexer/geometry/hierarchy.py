@@ -17,11 +17,12 @@ def link(centres: Array) -> Hierarchy:
     if count > 1:
         units = (centres / np.linalg.norm(centres, axis=1, keepdims=True)).astype(np.float32)
         # SciPy's own cosine distances do not use BLAS, and would take most of the time.
-        rows = (
-            1 - units[start : start + _ROWS] @ units[start:].T for start in range(0, count, _ROWS)
-        )
-        distances = [row[at + 1 :] for block in rows for at, row in enumerate(block)]
-        merges = linkage(np.concatenate(distances, dtype=np.float64).clip(0), "average")
+        distances, filled = np.empty(count * (count - 1) // 2), 0
+        for start in range(0, count, _ROWS):
+            block = np.maximum(1 - units[start : start + _ROWS] @ units[start:].T, 0)
+            for after, row in enumerate(block, 1):
+                distances[filled : (filled := filled + len(row) - after)] = row[after:]
+        merges = linkage(distances, "average")
         parents[merges[:, :2].astype(int)] = np.arange(count, 2 * count - 1)[:, None]
         correlations[count:] = 1 - merges[:, 2]
     return Hierarchy(parents, correlations)

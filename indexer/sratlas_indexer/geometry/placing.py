@@ -12,6 +12,8 @@ from sratlas_indexer.geometry.embedding import embed
 from sratlas_indexer.geometry.graph import Graph
 
 _STAGES, _EPOCHS = 3, 8
+_TABLE_EPOCHS = 100
+"""Half of UMAP's own number, since a run waits while the atlas of its table is built."""
 _RIVALS, _WINDOW = 12, 128
 """A point is pushed by this many others, from within this many places of it in a k-d tree."""
 _RATE, _REPULSION = np.float32(0.1), np.float32(0.6)
@@ -35,7 +37,7 @@ class Layout:
 
 def lay_out(units: F32, graph: Graph, seed: int, r2: F64 | None = None) -> Layout:
     """Map and cluster phenotypes. If their fits to a target are known, clusters follow those."""
-    coordinates = embed(units, graph, seed)
+    coordinates = embed(units, graph, seed, None if r2 is None else _TABLE_EPOCHS)
     clustering = cluster(coordinates, r2)
     return Layout(coordinates, clustering.labels, clustering.outliers)
 

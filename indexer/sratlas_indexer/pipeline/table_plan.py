@@ -8,6 +8,7 @@ import numpy as np
 from sratlas_core import limits
 from sratlas_core.arrays import F64
 from sratlas_core.data import thin
+from sratlas_core.threads import side_by_side
 from sratlas_core.trees import Trees
 from sratlas_indexer.expressions.own import first_of_each
 from sratlas_indexer.pipeline.plan import Cost, Plan
@@ -15,7 +16,7 @@ from sratlas_proto.tables import one_line, table_key
 from sratlas_search.expressions.library import Library
 from sratlas_search.expressions.space import Space
 from sratlas_search.expressions.terms import Terms
-from sratlas_search.sampling.sample import sample_models
+from sratlas_search.sampling.sample import grow_pool, sample_models
 from sratlas_search.scores import score_trees
 from sratlas_search.seeding.survey_models import fitted_models
 
@@ -31,11 +32,17 @@ def plan_for_table(
     Phenotypes are taken on the rows that `nearest` would compare, so it needs no view of them.
     """
     shown = [one_line(name) for name in names] if names else None
-    found = fitted_models(library, X, y, count=int(size * _FITTED), effort=1.0, random_state=seed)
-    met, seeds = found.trees, found.seeds
     rows = thin(X, limits.COMPARED_ROWS)
     inputs, target = X[rows], y[rows]
-    sampled = sample_models(inputs, target, met[seeds:], size - seeds, np.random.default_rng(seed))
+    random = np.random.default_rng(seed)
+    # The search keeps little more than one core busy.
+    (met, seeds), pool = side_by_side(
+        lambda: fitted_models(
+            library, X, y, count=int(size * _FITTED), effort=1.0, random_state=seed
+        ),
+        lambda: grow_pool(inputs, target, size, random),
+    )
+    sampled = sample_models(pool, met[seeds:], size - seeds, random)
     models = first_of_each(Trees.concatenate([met[:seeds], sampled]))
     space = Space.of(Terms.of(models), 1, variables=shown)
     settings = {

@@ -12,8 +12,8 @@ _ROUNDS = 12
 """Each round can lengthen an expression by one step, and this many reach the longest allowed."""
 _SURPLUS = 2.5
 """Children made for each that is wanted, since most behave like an expression already kept."""
-_SPARE = 0.5
-"""This share more is sampled than is wanted, and the most isolated expressions are left out."""
+_SPARE = 0.38
+"""This share more is grown than is wanted, and the most isolated expressions are left out."""
 _SHORT = 5
 """Expressions of up to this many nodes always stay, since a run may hold these very ones."""
 _FAINTEST = 0.01
@@ -22,28 +22,40 @@ _DIGITS = 4
 """Of a slope, and of an offset beside the target's spread. The R² loses about 1e-7 by that."""
 
 
-def sample_models(X: F64, y: F64, fitted: Trees, count: int, random: np.random.Generator) -> Trees:
-    """Return about `count` models of y that behave in different ways, from poor to good.
-
-    They are the columns, those of the `fitted` models that differ, and expressions grown from both.
-    Each is finite on all rows of X, and is scaled to fit y.
-    """
+def grow_pool(X: F64, y: F64, count: int, random: np.random.Generator) -> Pool:
+    """Start a sample of about `count` expressions: the columns, and all rounds but the last."""
     pool = Pool(X, y, random)
     pool.add(Trees.from_prefixes([(variable(i), 1.0)] for i in range(X.shape[1])), X.shape[1])
-    grown_count, are_fitted = int(count * (1 + _SPARE)) - len(fitted) // 2, slice(0)
-    for turn in range(1, _ROUNDS + 1):
-        # Early rounds are small, since there are few parents to vary.
-        wanted = int(grown_count * (turn / _ROUNDS) ** 1.5) - len(pool)
-        if len(pool) and wanted > 0:
-            pool.add(grown(pool, int(wanted * _SURPLUS), random), wanted)
-        if turn == _ROUNDS - 1:  # any sooner, and the fitted models would be most of the parents
-            before = len(pool)
-            pool.add(fitted, count // 2)
-            are_fitted, grown_count = slice(before, len(pool)), grown_count + len(pool) - before
-    slopes, offsets = _scaling(pool.traits, y)
+    for turn in range(1, _ROUNDS):
+        _grow(pool, _planned(count, turn) - len(pool), random)
+    return pool
+
+
+def sample_models(pool: Pool, fitted: Trees, count: int, random: np.random.Generator) -> Trees:
+    """Return about `count` models that behave in different ways, from poor to good.
+
+    They are the pool's expressions, those of the `fitted` models that differ, and one round of
+    children of both. With more such rounds, the fitted models would be most of the parents. Each
+    model is finite on the pool's rows, and is scaled to fit its target.
+    """
+    before = len(pool)
+    pool.add(fitted, count // 2)
+    are_fitted = slice(before, len(pool))
+    _grow(pool, _planned(count, _ROUNDS) - before, random)
+    slopes, offsets = _scaling(pool.traits, pool.y)
     slopes[are_fitted], offsets[are_fitted] = 1, 0
     kept = _typical(pool, count)
     return scaled(pool.trees[kept], slopes[kept], offsets[kept])
+
+
+def _planned(count: int, turn: int) -> int:
+    """Return the expressions wanted after a round. Early ones are small, having few parents."""
+    return int(count * (1 + _SPARE) * (turn / _ROUNDS) ** 1.5)
+
+
+def _grow(pool: Pool, wanted: int, random: np.random.Generator) -> None:
+    if len(pool) and wanted > 0:
+        pool.add(grown(pool, int(wanted * _SURPLUS), random), wanted)
 
 
 def _typical(pool: Pool, count: int) -> I64:
