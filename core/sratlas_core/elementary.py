@@ -9,9 +9,16 @@ from types import FunctionType
 
 import numpy as np
 
-_LARGEST_EXPONENT = 80.0
+_LN2 = math.log(2)
+_LEAST_EXPONENT, _LARGEST_EXPONENT = -708.0, 709.0
+"""Between these, an exponential is a normal float."""
+_FRACTION_BITS, _EXPONENT_BIAS = 52, 1023
+_ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
+_SMALL = 0.01
+"""Under this, three terms of the series for tanh are better than its formula, which cancels."""
 
-_EXP = tuple(1 / math.factorial(n) for n in range(12, -1, -1))
+_EXP = tuple(1 / math.factorial(n) for n in range(11, -1, -1))
+_LOG = tuple(2 / (2 * n + 1) for n in range(8, -1, -1))
 _SIN = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(8, -1, -1))
 _COS = tuple((-1) ** n / math.factorial(2 * n) for n in range(8, -1, -1))
 _DIGAMMA = (1 / 132, -1 / 240, 1 / 252, -1 / 120, 1 / 12)
@@ -26,14 +33,22 @@ def _horner(coefficients: tuple[float, ...], x: float) -> float:
 
 
 def exp(x: float) -> float:
-    power = _horner(_EXP, (-_LARGEST_EXPONENT if x < -_LARGEST_EXPONENT else x) / 256)
-    for _ in range(8):
-        power *= power
-    return math.inf if x > _LARGEST_EXPONENT else power
+    """Compute 2**k * exp(rest), writing the whole number k into the exponent of a float."""
+    inside = _LEAST_EXPONENT <= x <= _LARGEST_EXPONENT
+    twos = np.rint((x if inside else 0.0) * (1 / _LN2))
+    bits = (np.int64(np.int32(twos)) + _EXPONENT_BIAS) << _FRACTION_BITS
+    value = _horner(_EXP, x - twos * _LN2) * np.int64(bits).view(np.float64)
+    return value if inside else 0.0 if x < 0.0 else x * math.inf
 
 
 def log(x: float) -> float:
-    return float(np.log(x))
+    """Split x into 2**k * rest, with the rest near 1, where log(rest) is a short series."""
+    bits = np.float64(abs(x)).view(np.int64)
+    twos = (bits - _ROOT_HALF) >> _FRACTION_BITS
+    rest = np.int64(bits - (twos << _FRACTION_BITS)).view(np.float64)
+    ratio = (rest - 1.0) / (rest + 1.0)
+    value = np.int32(twos) * _LN2 + ratio * _horner(_LOG, ratio * ratio)
+    return value if 0.0 < x < math.inf else -math.inf if x == 0.0 else x if x > 0.0 else math.nan
 
 
 def _half_turns(x: float) -> tuple[float, float]:
@@ -53,7 +68,8 @@ def cos(x: float) -> float:
 
 
 def tanh(x: float) -> float:
-    return 1 - 2 / (exp(2 * x) + 1)
+    series, formula = x * (1 - x * x * (1 / 3 - x * x * (2 / 15))), 1 - 2 / (exp(2 * x) + 1)
+    return series if abs(x) < _SMALL else formula
 
 
 def power_slopes(y: float, a: float, b: float) -> tuple[float, float]:

@@ -272,6 +272,51 @@ class Seeds(_Result, Sequence[Seed]):
 
 
 @dataclass(frozen=True, eq=False)
+class Refined(_Result):
+    """Individuals with fitted constants, in the order that they were given, from `Atlas.refine`.
+
+    Attributes
+    ----------
+    status : ndarray of shape (n,)
+        "ok" for an individual that was fitted, and "too_large" for one that was only scaled. The
+        others come back unchanged: "undefined" if it is not finite on every row, "unparsable",
+        "unknown_variable" or "unknown_operator".
+    errors : mapping of int to str
+        The cause of each of the last three, by the individual's position.
+    trees : Trees
+        The fitted individuals, including their linear scaling.
+    r2 : ndarray of shape (n,)
+        1 - SSE/SST of each tree as it stands, on all the rows, or NaN if it is undefined there.
+    texts : sequence of str
+        The trees in the individuals' dialect and with their names, printed when first read. A text
+        is empty if the individual was unparsable, or if the dialect cannot express it.
+    build_id : str
+        The build of the atlas that answered.
+
+    Examples
+    --------
+    >>> X = np.linspace(0, 1, 20)[:, None]
+    >>> refined = sratlas.open("default.atlas").refine(["x0", "log(x0)"], X, 3 * X[:, 0] + 1)
+    >>> refined.status.tolist(), refined.r2.round(6).tolist()
+    (['ok', 'undefined'], [1.0, nan])
+    >>> refined.trees.lengths.tolist(), refined.texts[1]
+    ([5, 2], 'log(x0)')
+    """
+
+    status: Array
+    errors: Mapping[int, str]
+    trees: Trees
+    r2: F64
+    texts: Sequence[str]
+
+    def __post_init__(self) -> None:
+        self._shape_texts("status", self.r2.shape)
+
+    def __len__(self) -> int:
+        return len(self.r2)
+
+
+@dataclass(frozen=True, eq=False)
 class Distances(_Result):
     """A distance matrix or the mean distances. `Atlas` returns the array alone.
 

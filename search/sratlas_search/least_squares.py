@@ -69,7 +69,8 @@ def solve_linear(terms: F64, y: F64, damping: float, work: Workspace) -> float:
 @template_kernel
 def minimise(
     project: Callable[..., float], linearise: Callable[..., None], model: Any, values: F64,
-    inner: I64, terms: int, work: Workspace, steps: int, incumbent: float, tuned: Any,
+    inner: I64, terms: int, work: Workspace, steps: int, incumbent: float, size_damping: float,
+    tuned: Any,
 ) -> tuple[float, float]:  # fmt: skip
     """Fit a model that has so many `terms`, changing its `values` in place.
 
@@ -82,8 +83,11 @@ def minimise(
       call of `project`, with equal values.
 
     `tuned` has the fields of `seeding.tuning.Fitting`. A fit that is not on its way to an error
-    under `incumbent` is given up. Return the error and the number of passes made over the rows,
-    where computing the values and computing the derivatives are half a pass each.
+    under `incumbent` is given up. With `size_damping`, steps are also kept short beside the sizes
+    of the constants, as if changing one by its own size multiplied the error by that number.
+
+    Return the error and the number of passes made over the rows, where computing the values and
+    computing the derivatives are half a pass each.
     """
     n, count, trial = len(work.residual), len(inner) + terms, work.trial[: len(values)]
     error, damping, passes = project(model, values, work, tuned), tuned.first_damping, 0.5
@@ -94,7 +98,7 @@ def minimise(
         _normal_equations(count, work)
         passes, tried = passes + 0.5, math.inf
         for _ in range(tuned.retries):
-            _damped_step(len(inner), count, damping, tuned.linear_damping, work)
+            _damped_step(values, inner, count, damping, size_damping * n * error, tuned, work)
             for k in range(len(inner)):
                 trial[inner[k]] = values[inner[k]] + work.step[k]
             passes, tried = passes + 0.5, project(model, trial, work, tuned)
@@ -125,11 +129,13 @@ def _normal_equations(count: int, work: Workspace) -> None:
 
 @borrowing_kernel
 def _damped_step(
-    inner: int, count: int, damping: float, linear_damping: float, work: Workspace
+    values: F64, inner: I64, count: int, damping: float, by_size: float, tuned: Any, work: Workspace
 ) -> None:
-    """Solve for a step. Each constant is damped by its own curvature, so its scale is no matter."""
+    """Solve for a step. Each constant is damped by its own curvature, so any scale will do."""
     for k in range(count):
-        work.step[k] = work.gradient[k]
-        work.diagonal[k] = work.gram[k, k] * (damping if k < inner else linear_damping)
+        work.step[k], work.diagonal[k] = work.gradient[k], work.gram[k, k] * tuned.linear_damping
+    for k in range(len(inner)):
+        size = values[inner[k]] ** 2
+        work.diagonal[k] = damping * (work.gram[k, k] + (by_size / size if size else 0.0))
     cholesky(work.gram, work.diagonal[:count], work.lower)
     solve(work.lower, work.step[:count])

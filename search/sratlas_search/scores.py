@@ -37,9 +37,9 @@ def unit_target(y: F64) -> F64:
     return unit / np.linalg.norm(unit)
 
 
-def sample_rows(X: F64, y: F64) -> I64:
+def sample_rows(X: F64, y: F64, most: int = _SAMPLE) -> I64:
     """Choose the rows on which choices are screened. They span the target's whole range."""
-    return thin(np.column_stack([y, X[:, :64]]), _SAMPLE)
+    return thin(np.column_stack([y, X[:, :64]]), most)
 
 
 def score(terms: Terms, sums: Ragged, X: F64, y: F64, impute: bool = False) -> tuple[F64, Bools]:

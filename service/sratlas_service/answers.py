@@ -62,6 +62,7 @@ ANSWERS = {
     ),
     "RankClusters": Answer("sratlas_search.ranking:rank_clusters", needs.ranking, brief=True),
     "SeedPopulation": Answer("sratlas_search.seeding.seeds:seed_population", needs.seeding),
+    "Refine": Answer("sratlas_search.refining.population:refine", needs.refining),
     "DistanceMatrix": Answer(
         "sratlas_search.distances.distance:distance_matrix", needs.per_node(64), brief=True
     ),

@@ -49,6 +49,11 @@ _INDEXED = 2**29
 """The most bytes of phenotypes that a view keeps."""
 _SEARCH, _SEED = 80_000_000, 12_000
 """Seeding's dictionaries and candidates, and each seed with the models it was chosen from."""
+_REFINED_NODE, _REFINED_TREE = 120, 800
+"""Refining's copies of each node, and each tree's scores and the nodes that scaling adds to it."""
+_SCORED_AT_ONCE, _LARGEST_FIT, _GRAMS = 2**22, 105_000_000, 2_000_000
+"""The outputs that it holds at a time, the most that a thread needs for one tree, and the part of
+that which does not grow with the rows."""
 _LOOKED_AT = 100
 """An expression that a climber has seen, in its set and on its heap."""
 _ARROW = 4_000_000
@@ -222,3 +227,20 @@ def table_atlas(X: F64, size: int) -> int:
     """Estimate `for_table`: the search, the libraries of the map, and copies of the phenotypes."""
     phenotypes = 4 * size * min(len(X), limits.COMPARED_ROWS)
     return seeding(X, 1000, None) + 300_000_000 + 5000 * size + 5 * phenotypes
+
+
+def refining(population: Population | None, X: F64, texts: bool) -> int:
+    """Estimate `refine`. The worker has its own copy of the table, and another by columns."""
+    rows, trees = len(X), population.size if population else 0
+    outputs = 8 * min(rows * trees, max(_SCORED_AT_ONCE, rows))
+    tapes = min(THREADS, trees) * min(_LARGEST_FIT, 32 * rows * _longest(population) + _GRAMS)
+    per_node = _REFINED_NODE + texts * _PRINTED_NODE
+    total = 3 * X.nbytes + 40 * rows + _sampling(*X.shape) + 2 * outputs + tapes
+    return int(total + _population(population, per_node) + _REFINED_TREE * trees)
+
+
+def _longest(population: Population | None) -> int:
+    """Return a bound on the nodes of any one tree."""
+    if population and population.trees is not None:
+        return int(population.trees.lengths.max(initial=0))
+    return max(map(len, population.texts if population else ()), default=0)

@@ -88,11 +88,18 @@ def test_a_box_is_split_until_the_intervals_decide(text, boxes, proven):
     assert np.isfinite(bounds).all() == proven
 
 
-def test_the_polynomials_match_the_c_library():
-    for x in np.linspace(-79, 79, 999):
-        assert elementary.exp(x) == pytest.approx(math.exp(x), rel=1e-12)
-        for name in ("sin", "cos", "tanh"):
-            assert getattr(elementary, name)(x) == pytest.approx(getattr(math, name)(x), abs=1e-12)
+@pytest.mark.parametrize("name", ["exp", "log", "sin", "cos", "tanh"])
+@np.errstate(all="ignore")
+def test_the_polynomials_match_the_c_library(name):
+    periodic, special = name in ("sin", "cos"), [0.0, np.nan, np.inf, -np.inf]
+    sizes = np.geomspace(1e-300, 100 if periodic else 1e300, 999)
+    points = np.r_[sizes, -sizes, np.linspace(-700, 700, 999), np.linspace(-0.1, 2, 999), special]
+    np.testing.assert_allclose(
+        list(map(getattr(elementary, name), points)),
+        getattr(np, name)(points),
+        rtol=1e-12,
+        atol=1e-12 if periodic else 1e-305,
+    )
 
 
 def test_every_spelling_belongs_to_a_dialect_and_reads_as_its_row():

@@ -77,17 +77,17 @@ OPERATORS["atan"] = replace(OPERATORS["atan"], grammar=True, search=Search(1.5, 
 
 from sratlas_indexer.expressions.continuity import continuous
 from sratlas_indexer.settings import Settings
+from sratlas_proto.calls import CALLS
 from sratlas_search.expressions.grammar import Grammar, enumerate_terms
 from sratlas_search.expressions.library import Library
-from sratlas_search.seeding.seeds import seed_population
+from sratlas_service.answers import answer
 
 terms = enumerate_terms(Grammar(1, 1, Settings(functions=("atan",)).functions))
 print(*np.array(terms.texts())[continuous(terms, np.array([[-1.0, 1.0]]))])
 X = np.linspace(-3, 3, 80)[:, None]
-library = Library.of(2, terms.own)
-options = dict(max_length=12, max_depth=None, operators=None, dialect="infix", random_state=0)
-seeds = seed_population(library, X, np.arctan(2 * X[:, 0] + 1), size=1, effort=0.3, **options)
-print(seeds[0].text)
+y = np.arctan(2 * X[:, 0] + 1)
+request = CALLS["SeedPopulation"].request(x=X, y=y, size=1, max_length=12, effort=0.3)
+print(answer(request, {"library": Library.of(2, terms.own)})[0].text)
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert run.stdout.splitlines() == ["x0 arctan(x0)", "arctan(2.0*x0 + 1.0)"]

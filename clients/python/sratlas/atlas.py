@@ -1,6 +1,7 @@
 """The one interface to an atlas, whether it is open in this process or behind a server."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol, Self, cast
@@ -35,18 +36,21 @@ from sratlas_proto.results import (
     Info,
     Models,
     Ranking,
+    Refined,
     RunList,
     RunSummary,
     Seeds,
     Subtrees,
 )
 from sratlas_proto.rules import MOST
+from sratlas_proto.texts import Texts
 
 # The defaults are written once, in atlas.proto. `help()` shows their values.
 _TABLE = CALLS["ForTable"].defaults
 _NEAREST = CALLS["Nearest"].defaults
 _RANKING = CALLS["RankClusters"].defaults
 _SEEDING = CALLS["SeedPopulation"].defaults
+_REFINING = CALLS["Refine"].defaults
 _MATRIX = CALLS["DistanceMatrix"].defaults
 _MEANS = CALLS["MeanDistance"].defaults
 _SUBTREES = CALLS["FrequentSubtrees"].defaults
@@ -432,6 +436,72 @@ class Atlas:
         )  # fmt: skip
         warn_of(seeds.errors, "is left out")
         return with_names(seeds, names_of(X))
+
+    def refine(
+        self,
+        individuals: Individuals,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        steps: int = _REFINING.steps,
+        operators: Iterable[str] | None = None,
+        dialect: str = Population.dialect,
+        variables: Sequence[str] | None = None,
+        timeout: float | None = None,
+    ) -> Refined:
+        """Fit the constants of each individual to a target, with linear scaling.
+
+        A tree keeps its structure. It gains a factor and an offset, of two nodes each, only where
+        it has no constants that can serve as those. Its R² is never worse than that of the
+        individual after linear scaling. One that cannot be fitted comes back unchanged.
+
+        Parameters
+        ----------
+        individuals : Trees, str or iterable of them
+            The individuals, over the columns of X.
+        X : array or DataFrame of shape (rows, columns)
+            The inputs. Over 2,048 rows, the fit uses a sample, but R² is still that of all rows.
+        y : array of shape (rows,)
+            The target.
+        steps : int
+            The most Levenberg-Marquardt steps in a fit. With 0, only the weights of the outermost
+            terms and the offset are fitted.
+        operators : iterable of str, optional
+            The engine's function set, spelt as in the dialect. If it lacks `add` or `mul`, the
+            scaling is written with its `sub` or `div`.
+        dialect : str
+            The dialect of the texts, as in `parse`. In "operon" and "heuristiclab", the weight of
+            every variable is fitted too.
+        variables : sequence of str, optional
+            The columns' names in the texts, in order. The default is a DataFrame's own names.
+        timeout : float, optional
+            The seconds after which the call raises `DeadlineError`.
+
+        Returns
+        -------
+        Refined
+            A tree, a text, an R² and a status for each individual, in order.
+
+        Examples
+        --------
+        >>> X = np.linspace(0, 2, 50)[:, None]
+        >>> y = 3 * np.exp(-1.5 * X[:, 0]) + 2
+        >>> refined = sratlas.open("default.atlas").refine(["exp(-1*x0)", "x0"], X, y)
+        >>> refined.r2.round(3).tolist()
+        [1.0, 0.872]
+        >>> sratlas.evaluate(refined.trees[0], [[0.0]]).round(6).tolist()
+        [[5.0]]
+        """
+        names = names_of(X) if variables is None else variables
+        population = as_population(individuals, dialect, names)
+        refined = self._ask(
+            "Refine", Refined, timeout, population=population, x=X, y=y, steps=steps,
+            operators=operators, texts=False,
+        )  # fmt: skip
+        given = population.trees
+        known = tuple(population.variables or ()) or (given and given.names) or None
+        trees = replace(refined.trees, names=known)
+        return replace(refined, trees=trees, texts=Texts(trees, dialect, population.variables))
 
     def distance_matrix(
         self,

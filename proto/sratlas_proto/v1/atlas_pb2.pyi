@@ -81,6 +81,8 @@ class _StatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Status.ValueTy
     STATUS_UNPARSABLE: _Status.ValueType  # 4
     STATUS_UNKNOWN_VARIABLE: _Status.ValueType  # 5
     STATUS_UNKNOWN_OPERATOR: _Status.ValueType  # 6
+    STATUS_TOO_LARGE: _Status.ValueType  # 7
+    """From Refine only: it has too many nodes or constants to fit, so it was only scaled."""
 
 class Status(_Status, metaclass=_StatusEnumTypeWrapper): ...
 
@@ -93,6 +95,8 @@ STATUS_UNDEFINED: Status.ValueType  # 3
 STATUS_UNPARSABLE: Status.ValueType  # 4
 STATUS_UNKNOWN_VARIABLE: Status.ValueType  # 5
 STATUS_UNKNOWN_OPERATOR: Status.ValueType  # 6
+STATUS_TOO_LARGE: Status.ValueType  # 7
+"""From Refine only: it has too many nodes or constants to fit, so it was only scaled."""
 Global___Status: _TypeAlias = Status  # noqa: Y015
 
 @_typing.final
@@ -987,6 +991,132 @@ class SeedPopulationResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SeedPopulationResponse: _TypeAlias = SeedPopulationResponse  # noqa: Y015
+
+@_typing.final
+class RefineRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    POPULATION_FIELD_NUMBER: _builtins.int
+    X_FIELD_NUMBER: _builtins.int
+    Y_FIELD_NUMBER: _builtins.int
+    STEPS_FIELD_NUMBER: _builtins.int
+    OPERATORS_FIELD_NUMBER: _builtins.int
+    TEXTS_FIELD_NUMBER: _builtins.int
+    steps: _builtins.int
+    """The most Levenberg-Marquardt steps in a fit. 0: only the outermost weights and the offset change."""
+    texts: _builtins.bool
+    """False: the response has no texts, which take longer to print than the trees do to fit."""
+    @_builtins.property
+    def population(self) -> Global___Population:
+        """Its dialect says whether every variable has a weight to fit."""
+
+    @_builtins.property
+    def x(self) -> Global___Array:
+        """(rows, columns)"""
+
+    @_builtins.property
+    def y(self) -> Global___Array:
+        """(rows)"""
+
+    @_builtins.property
+    def operators(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The function set, spelt as in the population's dialect, from which the nodes for linear scaling
+        are made. Empty: they are a sum and a product.
+        """
+
+    def __init__(
+        self,
+        *,
+        population: Global___Population | None = ...,
+        x: Global___Array | None = ...,
+        y: Global___Array | None = ...,
+        steps: _builtins.int | None = ...,
+        operators: _abc.Iterable[_builtins.str] | None = ...,
+        texts: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_steps", b"_steps", "_texts", b"_texts", "population", b"population", "steps", b"steps", "texts", b"texts", "x", b"x", "y", b"y"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_steps", b"_steps", "_texts", b"_texts", "operators", b"operators", "population", b"population", "steps", b"steps", "texts", b"texts", "x", b"x", "y", b"y"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__steps: _TypeAlias = _typing.Literal["steps"]  # noqa: Y015
+    _WhichOneofArgType__steps: _TypeAlias = _typing.Literal["_steps", b"_steps"]  # noqa: Y015
+    _WhichOneofReturnType__texts: _TypeAlias = _typing.Literal["texts"]  # noqa: Y015
+    _WhichOneofArgType__texts: _TypeAlias = _typing.Literal["_texts", b"_texts"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__steps) -> _WhichOneofReturnType__steps | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__texts) -> _WhichOneofReturnType__texts | None: ...
+
+Global___RefineRequest: _TypeAlias = RefineRequest  # noqa: Y015
+
+@_typing.final
+class RefineResponse(_message.Message):
+    """One entry an individual, in order. One that cannot be fitted comes back unchanged."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ErrorsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    BUILD_ID_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    ERRORS_FIELD_NUMBER: _builtins.int
+    TREES_FIELD_NUMBER: _builtins.int
+    R2_FIELD_NUMBER: _builtins.int
+    TEXTS_FIELD_NUMBER: _builtins.int
+    build_id: _builtins.str
+    @_builtins.property
+    def status(self) -> _containers.RepeatedScalarFieldContainer[Global___Status.ValueType]:
+        """Never STATUS_CONSTANT, since a constant is fitted to the target's mean."""
+
+    @_builtins.property
+    def errors(self) -> _containers.ScalarMap[_builtins.int, _builtins.str]:
+        """The cause, by position, for those unparsable or with an unknown variable or operator."""
+
+    @_builtins.property
+    def trees(self) -> Global___Trees: ...
+    @_builtins.property
+    def r2(self) -> Global___Array:
+        """float64: 1 - SSE/SST of each tree as it stands, on all the rows; NaN if it has no values there."""
+
+    @_builtins.property
+    def texts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The trees in the population's dialect and with its names. Empty for one that it cannot express."""
+
+    def __init__(
+        self,
+        *,
+        build_id: _builtins.str = ...,
+        status: _abc.Iterable[Global___Status.ValueType] | None = ...,
+        errors: _abc.Mapping[_builtins.int, _builtins.str] | None = ...,
+        trees: Global___Trees | None = ...,
+        r2: Global___Array | None = ...,
+        texts: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["r2", b"r2", "trees", b"trees"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "errors", b"errors", "r2", b"r2", "status", b"status", "texts", b"texts", "trees", b"trees"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RefineResponse: _TypeAlias = RefineResponse  # noqa: Y015
 
 @_typing.final
 class DistanceMatrixRequest(_message.Message):

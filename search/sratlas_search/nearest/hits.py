@@ -8,14 +8,15 @@ from sratlas_core import limits, phenotype
 from sratlas_core.arrays import F32, F64, U8, Array, plain
 from sratlas_core.data import thin
 from sratlas_core.errors import InputError
-from sratlas_core.evaluate import evaluate, valueless
+from sratlas_core.evaluate import evaluate
 from sratlas_core.noise import NOISE, NOISE_32
 from sratlas_core.threads import parallel
-from sratlas_core.trees import Kind, Trees
+from sratlas_core.trees import Trees
 from sratlas_proto.results import Hits
 from sratlas_search.columns import given_columns
 from sratlas_search.index import Index
 from sratlas_search.nearest.views import Views, best_matches
+from sratlas_search.statuses import explain
 
 _BATCH = 16_384
 """Individuals whose outputs are in memory at once."""
@@ -62,7 +63,7 @@ def nearest(
         ok = np.flatnonzero(flags & (phenotype.CONSTANT | undefined) == 0)
         ids[start + ok], correlation[start + ok] = best_matches(view, units[ok], k, signed, effort)
 
-    errors = _explain(queries, X.shape[1], status) if isinstance(queries, Trees) else {}
+    errors = explain(queries, X.shape[1], status) if isinstance(queries, Trees) else {}
     found, expressions = ids >= 0, index.expressions
     return Hits(
         status=status,
@@ -105,13 +106,3 @@ def _of_trees(trees: Trees, X: F64) -> tuple[F32, U8]:
         _, again = _standardise(evaluate(trees[suspects], X, cancelling=True))
         flags[suspects[again == phenotype.CONSTANT]] |= phenotype.CONSTANT
     return units, flags
-
-
-def _explain(trees: Trees, columns: int, status: Array) -> dict[int, str]:
-    """Give their own status to the trees that have no values at all, and return the causes."""
-    errors = dict(trees.errors)
-    status[list(errors)] = "unparsable"
-    for tree, (symbol, cause) in valueless(trees, columns).items():
-        leaf = symbol.arity == 0 and symbol.kind != Kind.OPERATOR
-        status[tree], errors[tree] = "unknown_variable" if leaf else "unknown_operator", cause
-    return dict(sorted(errors.items()))

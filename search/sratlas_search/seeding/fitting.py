@@ -196,7 +196,7 @@ def _minimise(
     incumbent: float, tuned: tuning.Fitting,
 ) -> tuple[float, float]:  # fmt: skip
     return minimise(
-        _project, _linearise, problem, values, inner, terms, work, steps, incumbent, tuned
+        _project, _linearise, problem, values, inner, terms, work, steps, incumbent, 0.0, tuned
     )
 
 

@@ -8,10 +8,10 @@ from sratlas_core.arrays import F64, offsets_of, spans
 from sratlas_core.dialects import dialect_named
 from sratlas_core.evaluate import evaluate, valueless
 from sratlas_core.measures import subtree_lengths
-from sratlas_core.noise import NOISE
 from sratlas_core.printer import to_text
 from sratlas_core.rewrite import rewrite
 from sratlas_core.trees import CONSTANT, Node, Symbol, Trees, fold, operator
+from sratlas_search.scaling import Scaling, Target, linear_scaling
 from sratlas_search.scores import sample_rows, score_trees
 from sratlas_search.seeding import tuning
 from sratlas_search.seeding.adopting import as_models, best_distinct, column_terms, unprotected
@@ -35,6 +35,7 @@ class Start:
 
     def __init__(self, individuals: Trees, X: F64, y: F64, dataset: Dataset, rules: Rules) -> None:
         self._X, self._y, self._dataset, self._rules = X, y, dataset, rules
+        self._target = Target.of(y)
         causes = {tree: cause for tree, (_, cause) in valueless(individuals, X.shape[1]).items()}
         self._trees = individuals.without(causes)
         self.errors = dict(sorted(self._trees.errors.items()))
@@ -103,31 +104,11 @@ class Start:
         protected = rewrite(tree, rules.operators, rules.weighted)
         return tree, protected if faithful(protected) else tree
 
-    @np.errstate(all="ignore")
-    def _scores(self, trees: Trees) -> F64:
-        """Return (4, trees): the R², the R² after linear scaling, and its slope and intercept.
-
-        A tree that is undefined on any row scores minus infinity.
-        """
-        centre, spread = self._dataset.centre, self._dataset.spread
-        target, scores = (self._y - centre) / spread, np.empty((4, len(trees)))
-        step = max(1, tuning.Writing.outputs_at_once // len(target))
-        for first in range(0, len(trees), step):
-            part = slice(first, first + step)
-            outputs = evaluate(trees[part], self._X)
-            r2 = 1 - (((outputs - self._y) / spread) ** 2).mean(axis=1)
-            peaks = np.abs(outputs).max(axis=1)
-            outputs /= peaks[:, None]  # so that their squares cannot overflow
-            means = outputs.mean(axis=1)
-            outputs -= means[:, None]
-            variances = np.einsum("ij,ij->i", outputs, outputs) / len(target)
-            covariances = np.einsum("ij,j->i", outputs, target) / len(target)
-            slopes = np.where(variances > NOISE**2, covariances / variances, np.nan)
-            scaled = slopes * covariances
-            intercepts = centre - spread * slopes * means
-            scores[:, part] = r2, np.fmax(r2, scaled), spread * slopes / peaks, intercepts
-        scores[:2] = np.fmax(scores[:2], -np.inf)  # NaN becomes minus infinity
-        return scores
+    def _scores(self, trees: Trees) -> Scaling:
+        """Score trees on all rows. One that is undefined on any row scores minus infinity."""
+        found = linear_scaling(trees, self._X, self._target)
+        r2 = np.fmax(found.r2, -np.inf)
+        return found._replace(r2=r2, scaled_r2=np.fmax(found.scaled_r2, r2))
 
 
 def _subtrees(trees: Trees, longest: int) -> Trees:

@@ -92,7 +92,10 @@ def new_tape(program: Program, rows: int) -> Tape:
 
 @borrowing_kernel
 def forward(program: Program, values: F64, data: F64, n: int, tape: Tape) -> bool:
-    """Evaluate on the first n of (columns, rows) data. Say whether no divisor changes its sign."""
+    """Evaluate on the first n of (columns, rows) data.
+
+    Return whether it is regular: no divisor changes its sign, and no argument is too large.
+    """
     functions, biases, starts, factors, facts = program
     products, outputs, slopes, _ = tape
     regular = True
@@ -114,11 +117,12 @@ def forward(program: Program, values: F64, data: F64, n: int, tape: Tape) -> boo
             coefficient = values[constant]
             for i in range(n):
                 total[i] += coefficient * products[constant, i]
-        if function == INV:
-            negative = 0
+        negative, excessive, largest = 0, 0, facts[function].largest
+        if function == INV or (function != PLAIN and largest < np.inf):
             for i in range(n):
                 negative += total[i] < 0
-            regular &= negative == 0 or negative == n
+                excessive += total[i] > largest
+        regular &= not excessive and (function != INV or negative == 0 or negative == n)
         if function != PLAIN:
             differentiate(facts[function].loop, outputs[form], total, total, total, n)
     return regular

@@ -12,6 +12,7 @@ Changing a number recompiles nothing, as long as other modules keep to two rules
   takes `for_kernel(stage)` as an argument instead.
 """
 
+import inspect
 from functools import cache
 from typing import cast
 
@@ -467,6 +468,6 @@ def for_kernel[Stage](stage: type[Stage]) -> Stage:
 
     The record's field names are part of its type, so numba compiles anew if they ever change.
     """
-    numbers = {name: n for name, n in vars(stage).items() if isinstance(n, int | float)}
+    numbers = dict(inspect.getmembers(stage, lambda n: isinstance(n, int | float)))
     names = [name for name in numbers if not name.startswith("_")]
     return cast(Stage, np.rec.fromrecords([tuple(map(numbers.get, names))], names=names)[0])

@@ -85,6 +85,11 @@ CASES = {
     "subtrees": ("FrequentSubtrees", lambda new: new(population=trees(30_000))),
     "all subtrees": ("FrequentSubtrees", lambda new: new(population=trees(1000), top=10**6)),
     "climbs": ("Climb", lambda new: new(x=X[::9], y=Y[::9], climbs=1500, patience=5)),
+    "refining": ("Refine", lambda new: new(population=trees(2000), x=X, y=Y, steps=1)),
+    "refining on many rows": (
+        "Refine",
+        lambda new: new(population=trees(20), x=table(300_000), y=np.arange(3e5), steps=1),
+    ),
     "seeds": ("SeedPopulation", lambda new: new(x=table(512, 5000), y=Y, size=20, effort=1e-9)),
 }
 

@@ -43,6 +43,8 @@ def _compile_queries() -> str:
     from sratlas_indexer.build import build
     from sratlas_indexer.pipeline.plan import make_plan
     from sratlas_indexer.settings import Settings
+    from sratlas_proto.calls import CALLS
+    from sratlas_proto.population import Population
     from sratlas_service.answers import warm_worker
     from sratlas_service.queries import Queries
 
@@ -51,6 +53,8 @@ def _compile_queries() -> str:
         build(path, make_plan(path, Settings(max_refs=1, library_refs=2)))
         (queries := Queries(path)).warm()
         warm_worker(queries.store.index, None)
+        rows, population = [1.0, 2.0, 4.0], Population(texts=["sin(2*x0)"])
+        queries.answer(CALLS["Refine"].request(population=population, x=rows, y=rows))
     return "the kernels of the build and the queries"
 
 

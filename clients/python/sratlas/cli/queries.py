@@ -1,4 +1,4 @@
-"""The commands that ask an atlas: nearest, rank, seed and climb."""
+"""The commands that ask an atlas: nearest, rank, seed, refine and climb."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -186,6 +186,33 @@ def seed(
 
 
 @_on_a_target
+@click.argument("file", type=text.FILE)
+@options.field("Refine", "steps", "Most Levenberg-Marquardt steps in a fit.")
+@options.listing("--operators", "The function set, if it lacks add or mul.")
+@options.variables
+@options.dialect
+@options.format
+def refine(
+    atlas: str, data: Path, target: str, ignore: tuple[str, ...], file: TextIO,
+    variables: list[str] | None, dialect: str | None, format: str, **settings: Any,
+) -> None:  # fmt: skip
+    """Fit the constants of the expressions in FILE to a column of DATA."""
+    table = read_table(data, target, ignore)
+    listed = lines.Lines(file, dialect, variables or table.names)
+    saved = listed.saved
+    with options.reach(atlas) as opened:
+        refined = opened.refine(
+            listed.trees(), table.X, table.y, dialect=saved.dialect, variables=saved.variables,
+            **settings,
+        )  # fmt: skip
+    listed.report(refined.errors)
+    fields = {"line": listed.numbers, "status": refined.status}
+    fields |= {"r2": np.ma.array(refined.r2, mask=np.isnan(refined.r2))}
+    texts = list(map(Expression, refined.texts))
+    emit_columns(fields | {"length": refined.trees.lengths, "text": texts}, format)
+
+
+@_on_a_target
 @options.columns
 @options.field("Climb", "climbs", "Climbs, each from a random expression.", "--starts")
 @options.field("Climb", "patience", "Next best expressions to look around at a peak.")
@@ -217,4 +244,4 @@ def _named(texts: Sequence[str] | np.ndarray, names: list[str] | None) -> list[s
     return list(map(dict(zip(unique, map(Expression, named), strict=True)).get, texts))
 
 
-COMMANDS = nearest, rank, seed, climb
+COMMANDS = nearest, rank, seed, refine, climb

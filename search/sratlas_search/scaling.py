@@ -1,0 +1,122 @@
+"""How well trees fit a target as they stand, and after linear scaling."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sratlas_core.arrays import F64
+from sratlas_core.evaluate import evaluate
+from sratlas_core.jit import borrowing_kernel
+from sratlas_core.noise import NOISE
+from sratlas_core.phenotype import peak, unit_scale
+from sratlas_core.threads import parallel
+from sratlas_core.trees import Trees
+from sratlas_search.scores import unit_target
+
+OUTPUTS_AT_ONCE = 2**22
+"""At most this many outputs are held, which is 32 MB, unless one tree has more."""
+_LEAST_PEAK = 1e-300
+"""Smaller values count as 0, because scaling them up would overflow."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """A target, which equals `centre + spread*standard`."""
+
+    y: F64
+    standard: F64
+    """With zero mean and unit variance."""
+    centre: float
+    spread: float
+
+    @staticmethod
+    def of(y: F64) -> Target:
+        """Standardise a target of any magnitude. One that is constant raises `InputError`."""
+        standard, scale = unit_target(y) * len(y) ** 0.5, unit_scale(peak(y))
+        centre = float((y * scale).mean())
+        spread = float(((y * scale - centre) * standard).mean())
+        return Target(y, standard, centre / scale, spread / scale)
+
+
+class Scaling(NamedTuple):
+    """Four numbers for each tree. They are NaN for one that is not finite on every row."""
+
+    r2: F64
+    """1 - SSE/SST of the tree as it stands."""
+    scaled_r2: F64
+    """The same for `slope*tree + intercept`, which is the best of all such lines."""
+    slope: F64
+    intercept: F64
+
+
+def linear_scaling(trees: Trees, X: F64, target: Target) -> Scaling:
+    """Evaluate trees on all rows of X, and compare their outputs with the target."""
+    scaling = Scaling(*np.full((len(Scaling._fields), len(trees)), np.nan))
+    step = max(1, OUTPUTS_AT_ONCE // len(X))
+    for first in range(0, len(trees), step):
+        part = slice(first, first + step)
+        outputs = evaluate(trees[part] if step < len(trees) else trees, X)
+        _compare_all(outputs, target, [column[part] for column in scaling])
+    return scaling
+
+
+def _compare_all(outputs: F64, target: Target, columns: list[F64]) -> None:
+    def work(start: int, stop: int) -> None:
+        found = Scaling(*(column[start:stop] for column in columns))
+        _compare(
+            outputs[start:stop], target.y, target.standard, target.centre, target.spread, found
+        )
+
+    parallel(work, len(outputs), 2**18 // outputs.shape[1])
+
+
+@borrowing_kernel
+def _compare(
+    outputs: F64, y: F64, standard: F64, centre: float, spread: float, found: Scaling
+) -> None:
+    n = len(y)
+    for tree in range(len(outputs)):
+        values = outputs[tree]
+        r2 = 1 - _squared_distance(values, y, 1 / spread) / n
+        mean, scale = centre_and_scale(values, values, n)
+        if math.isfinite(mean):
+            cross = squares = 0.0
+            for i in range(n):
+                cross += values[i] * standard[i]
+                squares += values[i] * values[i]
+            slope = cross / squares if scale else 0.0
+            found.r2[tree], found.scaled_r2[tree] = r2, min(slope * cross / n, 1.0)
+            found.slope[tree] = slope * scale * spread
+            found.intercept[tree] = centre - found.slope[tree] * mean
+
+
+@borrowing_kernel
+def _squared_distance(a: F64, b: F64, scale: float) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        difference = (a[i] - b[i]) * scale
+        total += difference * difference
+    return total
+
+
+@borrowing_kernel
+def centre_and_scale(values: F64, out: F64, n: int) -> tuple[float, float]:
+    """Write `(values - mean)*scale` to `out`, for the first n, and return the mean and the scale.
+
+    The scale brings the values under 1, so that their squares cannot overflow. It is 0, and so is
+    all of `out`, if they are constant up to rounding noise or if their mean is not finite.
+    """
+    largest, share, mean, squares = peak(values[:n]), 1 / n, 0.0, 0.0
+    scale = 1 / largest
+    for i in range(n):
+        mean += values[i] * share
+    for i in range(n):
+        value = (values[i] - mean) * scale
+        out[i], squares = value, squares + value * value
+    if _LEAST_PEAK < largest < math.inf and squares > n * NOISE**2:
+        return mean, scale
+    for i in range(n):
+        out[i] = 0.0
+    return mean, 0.0
