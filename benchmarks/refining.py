@@ -1,8 +1,9 @@
 """Time `Atlas.refine` against SciPy and pyoperon, at equal mean R², on populations from real runs.
 
 Each rival fits 300 individuals on 200 rows, on one thread. `refine` then gets the fewest steps with
-which its mean R² is at least the rival's. A rival's R² is that of its result after linear scaling,
-or that of the individual if it was better. Individuals that are undefined on the rows are left out.
+which its mean R² is within 0.0001 of the rival's, or 100 if none is enough. A rival's R² is that of
+its result after linear scaling, or that of the individual if it was better. Individuals that are
+undefined on the rows are left out.
 """
 
 import os

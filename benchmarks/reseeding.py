@@ -136,7 +136,7 @@ def run(
     return referee.result
 
 
-def _compared(ours: F64, theirs: F64) -> list[Any]:
+def compared(ours: F64, theirs: F64) -> list[Any]:
     """Return the median ratio of two arms' errors, and the counts of better, equal and worse."""
     ratios = ours / theirs
     better, worse = (ratios < 1 / _TIE).sum(), (ratios > _TIE).sum()
@@ -179,7 +179,7 @@ def main(path: str, given: Any, seeds: int, seconds: float, log: Path, workers: 
                 np.median(medians(engine, arm, "generations")[unsolved]),
             ]
             for column in ("train", "test"):
-                row += _compared(*(medians(engine, a, column)[unsolved] for a in (arm, "once")))
+                row += compared(*(medians(engine, a, column)[unsolved] for a in (arm, "once")))
             rows.append(row)
     counts = "better / equal / worse"
     print_table(

@@ -10,7 +10,7 @@ import numpy as np
 
 from sratlas.arguments import Columns
 from sratlas.atlas import Atlas
-from sratlas.engines import selection
+from sratlas.engines import refining, selection
 from sratlas.engines.deap_trees import Converter, check_individuals
 from sratlas.engines.guide import AtlasLocation, Guide
 from sratlas.expressions import measure
@@ -89,6 +89,7 @@ class DeapAdapter:
             self._guide.names = self._guide.names or list(pset.arguments)
         self._converter = Converter(pset, self._guide.training_rows)
         self._primitives = self._converter.primitives
+        self._refiner = refining.Refiner(self._guide, self._primitives)
         self._recorder, self._reseed_calls = "", 0
         self.seeds: Seeds | None = None
 
@@ -217,6 +218,62 @@ class DeapAdapter:
         kind: Any = type(population[0])
         written = self._converter.write(seeds, functions) if len(seeds) else []
         for place, nodes in zip(_least_needed(population), written, strict=False):
+            renewed[place] = kind(nodes)
+        return renewed
+
+    def refine[Individual](
+        self,
+        individuals: Sequence[Individual],
+        *,
+        max_length: int | None = None,
+        max_height: int | None = 17,
+        steps: int = refining.STEPS,
+    ) -> list[Individual]:
+        """Fit the constants of individuals to X and y by least squares, with linear scaling.
+
+        Call it once in each generation, just before you evaluate the offspring. An individual
+        stays as it is if it does not improve, if the up to four nodes for scaling would take it
+        past a limit, or if your own functions would not give the values that were fitted.
+
+        Parameters
+        ----------
+        individuals : list of gp.PrimitiveTree
+            The individuals, evaluated or not. They are not changed.
+        max_length : int, optional
+            The most nodes that an individual may grow to.
+        max_height : int or None, default 17
+            The greatest height that it may grow to, as DEAP counts it. None sets no limit.
+        steps : int, default 10
+            The most Levenberg-Marquardt steps in a fit.
+
+        Returns
+        -------
+        list
+            The individuals in order. Each that improved is a new one, and is not yet evaluated.
+
+        Examples
+        --------
+        >>> from deap import gp
+        >>> from sratlas.engines import DeapAdapter
+        >>> pset = gp.PrimitiveSet("main", 1)
+        >>> pset.addPrimitive(np.add, 2)
+        >>> pset.addPrimitive(np.multiply, 2)
+        >>> tree = gp.PrimitiveTree.from_string("multiply(ARG0, add(ARG0, 1.0))", pset)
+        >>> X = np.linspace(1, 3, 50)
+        >>> [refined] = DeapAdapter("default.atlas", pset, X, 3 * X * (X + 2)).refine([tree])
+        >>> round(float(gp.compile(refined, pset)(2.0)), 3)
+        24.0
+        """
+        functions, renewed = self._converter.seed_functions(), list(individuals)
+        max_depth = None if max_height is None else max_height + 1
+        places, trees = self._refiner.improved(
+            self._converter.read(individuals), functions, steps, max_length, max_depth
+        )
+        if len(trees) and not self._primitives.exact:
+            agreeing = self._primitives.agreeing(trees, self._guide.X, functions)
+            places, trees = places[agreeing], trees[agreeing]
+        for place, nodes in zip(places, self._converter.write(trees, functions), strict=True):
+            kind: Any = type(renewed[place])
             renewed[place] = kind(nodes)
         return renewed
 

@@ -68,10 +68,10 @@ class Converter:
         """Map each operator that seeds may use to the function that stands for it."""
         functions = self.primitives.for_seeds(self._arithmetic())
         if not functions or set(self._pset.ins) != {self._pset.ret}:
-            raise InputError("seeds need arithmetic, with the inputs and the result of one type")
+            raise InputError("fitting needs arithmetic, with the inputs and result of one type")
         if _widest([self._pset.ret]) is not float:
             raise InputError(
-                "seeds have fitted real constants, but the primitive set returns "
+                "seeds and refined trees have fitted real constants, but the primitive set returns "
                 f"{self._pset.ret.__name__}"
             )
         return functions

@@ -1,13 +1,13 @@
 """The adapter for gplearn, which has no hooks and so is run one generation at a time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from sratlas.engines import selection
+from sratlas.engines import refining, selection
 from sratlas.engines.guide import Guide
 from sratlas.engines.interface import FitOptions, FitResult
 from sratlas.engines.primitives import Primitive, Primitives
@@ -22,12 +22,14 @@ _PARSIMONY = 0.001
 
 
 def fit(estimator: Any, guide: Guide, options: FitOptions, sample_weight: Any = None) -> FitResult:
-    """Fit the estimator by warm starts, with seeding and diversity control between them."""
+    """Fit the estimator by warm starts, with seeding, refining and diversity control between."""
     weight = selection.WEIGHT if options.diversity is None else options.diversity
     size = selection.seed_count(options.seed_fraction, estimator.population_size)
     every = selection.RESEED_EVERY if options.reseed_every is None else options.reseed_every
     if size and estimator.const_range is None:
         raise InputError("seeds have fitted constants, which const_range=None forbids")
+    if options.refine and estimator.const_range is None:
+        raise InputError("refining adds fitted constants, which const_range=None forbids")
     settings = {
         name: getattr(estimator, name)
         for name in ("generations", "warm_start", "verbose", "random_state")
@@ -45,10 +47,15 @@ def fit(estimator: Any, guide: Guide, options: FitOptions, sample_weight: Any = 
         vars(estimator).update(settings)
         if generation == 0:
             primitives = primitives_of(estimator, guide.X)
-            seeder = _Seeder(estimator, guide, primitives, options, sample_weight) if size else None
-            seeds = seeder.seed(size) if seeder else None
-        elif seeder and best and selection.is_due(generation, every):
-            seeder.reseed(size, best, generation)
+            edits = size or options.refine
+            editor = (
+                _Editor(estimator, guide, primitives, options, sample_weight) if edits else None
+            )
+            seeds = editor.seed(size) if editor and size else None
+        elif editor and size and best and selection.is_due(generation, every):
+            editor.reseed(size, best, generation)
+        if editor and options.refine:
+            editor.refine()
         programs, sign = estimator._programs[-1], estimator._metric.sign
         if estimator.verbose:
             for details in [None, estimator.run_details_][generation > 0 :]:
@@ -59,7 +66,7 @@ def fit(estimator: Any, guide: Guide, options: FitOptions, sample_weight: Any = 
             hits += guide.watch(trees, primitives)[: options.nearest]
         leader = _leader(programs, sign)
         # gplearn keeps no elite, so it could otherwise end with a worse model than its best seed.
-        best = _leader([leader, best], sign) if best and (size or weight) else leader
+        best = _leader([leader, best], sign) if best and (editor or weight) else leader
         done = sign * leader.raw_fitness_ >= sign * estimator.stopping_criteria
         if done or generation == settings["generations"] - 1:
             break
@@ -131,8 +138,8 @@ def _leader(programs: Sequence[Any], sign: int) -> Any:
     return programs[int(np.where(np.isnan(quality), -np.inf, quality).argmax())]
 
 
-class _Seeder:
-    """Puts seeds into the latest generation of an estimator."""
+class _Editor:
+    """Puts seeds and refined programs into the latest generation of an estimator."""
 
     def __init__(
         self,
@@ -147,7 +154,7 @@ class _Seeder:
         self._weights = np.broadcast_to(1.0 if weights is None else weights, len(y)).astype(float)
         self._guide = Guide(guide.atlas, X[self._weights > 0], y[self._weights > 0])
         functions = primitives.for_seeds()
-        self._functions = functions
+        self._functions, self._refiner = functions, refining.Refiner(self._guide, primitives)
         self._rules: dict[str, Any] = {
             "accept": lambda offered: primitives.agreeing(offered.trees, X, functions),
             "max_length": 50 if options.max_length is None else options.max_length,
@@ -181,25 +188,54 @@ class _Seeder:
         quality = np.array([[sign * program.raw_fitness_] for program in programs], np.float64)
         self._replace(np.argsort(selection.ranked_quality(quality), stable=True).tolist(), seeds)
 
-    def _replace(self, places: Iterable[int], seeds: Trees) -> None:
-        """Write seeds over the programs at these places, and update gplearn's statistics."""
-        estimator, X, y, weights = self._estimator, self._X, self._y, self._weights
-        by_symbol = {self._primitives.symbols[f.name]: f for f in estimator._function_set}
-        nodes = {operator: by_symbol[function] for operator, function in self._functions.items()}
-        programs = estimator._programs[-1]
-        for tree, place in zip(range(len(seeds)), places, strict=False):
-            program = programs[place]
-            program.program = [
-                nodes[s] if s.arity else s.column if s.kind == Kind.VARIABLE else value
-                for s, value in seeds.prefix(tree)
-            ]
-            program.parents = program.parents and {"method": "Seed"}  # it has no parent to name
-            in_bag = np.ones(len(y), bool)
-            if estimator.max_samples < 1:
-                in_bag[program.get_all_indices()[1]] = False
-                program.oob_fitness_ = program.raw_fitness(X, y, weights * ~in_bag)
-            program.raw_fitness_ = program.raw_fitness(X, y, weights * in_bag)
+    def refine(self) -> None:
+        """Fit the programs' constants, and keep each result that gplearn's own metric prefers.
 
+        That metric may be any loss, with weights, and is computed with gplearn's own functions.
+        """
+        programs, sign = self._estimator._programs[-1], self._estimator._metric.sign
+        places, trees = self._refiner.improved(
+            opaque_trees(programs, self._primitives), self._functions, refining.STEPS,
+            self._options.max_length, None,
+        )  # fmt: skip
+        for place, nodes in zip(places.tolist(), self._written(trees), strict=True):
+            program = programs[place]
+            before = dict(vars(program))
+            self._rewrite(program, nodes)
+            if not sign * program.raw_fitness_ > sign * before["raw_fitness_"]:
+                vars(program).update(before)
+        self._update_statistics()
+
+    def _replace(self, places: Iterable[int], seeds: Trees) -> None:
+        """Write seeds over the programs at these places."""
+        for nodes, place in zip(self._written(seeds), places, strict=False):
+            program = self._estimator._programs[-1][place]
+            program.parents = program.parents and {"method": "Seed"}  # it has no parent to name
+            self._rewrite(program, nodes)
+        self._update_statistics()
+
+    def _written(self, trees: Trees) -> Iterator[list[Any]]:
+        """Yield each tree as the list of a program."""
+        by_symbol = {self._primitives.symbols[f.name]: f for f in self._estimator._function_set}
+        nodes = {operator: by_symbol[function] for operator, function in self._functions.items()}
+        for tree in range(len(trees)):
+            yield [
+                nodes[s] if s.arity else s.column if s.kind == Kind.VARIABLE else value
+                for s, value in trees.prefix(tree)
+            ]
+
+    def _rewrite(self, program: Any, nodes: list[Any]) -> None:
+        """Give a program other nodes, and evaluate it as gplearn would."""
+        X, y, weights = self._X, self._y, self._weights
+        program.program, in_bag = nodes, np.ones(len(y), bool)
+        if self._estimator.max_samples < 1:
+            in_bag[program.get_all_indices()[1]] = False
+            program.oob_fitness_ = program.raw_fitness(X, y, weights * ~in_bag)
+        program.raw_fitness_ = program.raw_fitness(X, y, weights * in_bag)
+
+    def _update_statistics(self) -> None:
+        """Bring the penalised fitnesses and gplearn's record of the generation up to date."""
+        estimator, programs = self._estimator, self._estimator._programs[-1]
         fitness, lengths = [p.raw_fitness_ for p in programs], [p.length_ for p in programs]
         automatic = estimator.parsimony_coefficient == "auto"
         parsimony = np.cov(lengths, fitness)[1, 0] / np.var(lengths) if automatic else None

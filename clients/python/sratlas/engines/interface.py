@@ -20,6 +20,7 @@ class FitOptions:
     random_state: int
     reseed_every: int | None
     """The generations between new seeds, or 0 for none. With None, the engine's module chooses."""
+    refine: bool
 
 
 @dataclass(frozen=True)

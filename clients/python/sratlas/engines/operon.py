@@ -35,6 +35,10 @@ def fit(estimator: Any, guide: Guide, options: FitOptions, sample_weight: Any = 
             "while a mean distance changes with every generation; leave diversity out, or use "
             "its own sampled estimate with objectives=['r2', 'diversity']"
         )
+    if options.refine:
+        raise InputError(
+            "pyoperon fits constants by itself; leave refine out, and set its optimizer_iterations"
+        )
     if sample_weight is not None:
         raise InputError("pyoperon takes no sample_weight")
     size = selection.seed_count(options.seed_fraction, estimator.population_size)

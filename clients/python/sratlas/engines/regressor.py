@@ -55,6 +55,10 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
         After this many generations, and again after each such stretch, the search for seeds goes on
         from the population, and its seeds replace the worst individuals. It uses `seed_fraction`
         and `effort` each time. "auto" means 5 for gplearn and never for pyoperon. None means never.
+    refine : bool, default False
+        Whether to fit the constants of gplearn's programs in every generation, with linear scaling.
+        A program takes the result if gplearn's own metric finds it better, and if it does not grow
+        past a given `max_length`. pyoperon has its own `optimizer_iterations` instead.
 
     Attributes
     ----------
@@ -98,6 +102,7 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
         max_length: int | None = None,
         effort: float = selection.EFFORT,
         reseed_every: int | str | None = "auto",
+        refine: bool = False,
     ) -> None:
         self.estimator = estimator
         self.atlas = atlas
@@ -109,6 +114,7 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
         self.max_length = max_length
         self.effort = effort
         self.reseed_every = reseed_every
+        self.refine = refine
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for seeds, and run the engine from them.
@@ -199,6 +205,7 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
             self.effort,
             int(state),
             None if every == "auto" else selection.as_interval("reseed_every", every),
+            bool(self.refine),
         )
 
 
