@@ -2,6 +2,8 @@
 
 import copy
 import random
+import tempfile
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count, islice
@@ -9,6 +11,7 @@ from typing import Any
 
 import click
 import numpy as np
+import psutil
 from deap import algorithms, base, gp, tools
 from gplearn.genetic import SymbolicRegressor
 
@@ -22,7 +25,9 @@ from sratlas.engines.guide import Guide
 
 X, Y = (part[:200] for part in SLIDES["Poly-10"].sample(0)[:2])
 Jobs = tuple[str, list[Any], list[Callable[[], object]]]
-"""A name, the trees, and jobs: a plain generation, the selection it includes, ours, and nearest."""
+"""A name, the trees, and jobs: a plain generation, the selection it includes, ours, nearest, and
+recording. That is given other offspring each time, since a model that a run has costs less."""
+ROUNDS = 11
 
 
 def softsign(a: Any) -> Any:
@@ -53,11 +58,14 @@ def deap_jobs(atlas: sratlas.Atlas, custom: bool) -> Jobs:
         DeapAdapter(atlas, pset, X, Y),
         partial(tools.selTournament, population, 1000, 5),
     )
+    recorder = DeapAdapter(atlas, pset, X, Y, run=f"DEAP {custom}")
+    offspring = [algorithms.varAnd(population, toolbox, 0.9, 0.1) for _ in range(ROUNDS + 1)]
     jobs = [
         lambda: evaluate(algorithms.varAnd(select(), toolbox, 0.9, 0.1)),
         select,
         partial(adapter.select_tournament, population, 1000, 5),
         partial(adapter.nearest, population),
+        lambda: recorder.nearest(offspring.pop()),
     ]
     return "DEAP, with a custom primitive" if custom else "DEAP", population, jobs
 
@@ -78,10 +86,10 @@ def gplearn_jobs(atlas: sratlas.Atlas) -> Jobs:
     engine.set_params(population_size=1000, generations=2)
     guide, primitives = Guide(atlas, X, Y), gplearn.primitives_of(engine)
 
-    def generation() -> None:
+    def generation(random_state: int = 0) -> Any:
         fresh = copy.copy(engine)
-        fresh._programs = [programs]
-        fresh.fit(X, Y)
+        fresh._programs, fresh.random_state = [programs], random_state
+        return fresh.fit(X, Y)._programs[-1]
 
     def diversity() -> None:
         distances = guide.mean_distance(
@@ -92,23 +100,46 @@ def gplearn_jobs(atlas: sratlas.Atlas) -> Jobs:
     def nearest() -> None:
         guide.nearest(gplearn.opaque_trees(programs, primitives), primitives, 1, False)
 
-    return "gplearn", [p.program for p in programs], [generation, lambda: None, diversity, nearest]
+    recorder = Guide(atlas, X, Y, run="gplearn")
+    offspring = list(map(generation, range(ROUNDS + 1)))
+
+    def record() -> None:
+        recorder.nearest(gplearn.opaque_trees(offspring.pop(), primitives), primitives)
+
+    jobs: list[Callable[[], object]] = [generation, lambda: None, diversity, nearest, record]
+    return "gplearn", [program.program for program in programs], jobs
 
 
-def rows(atlas: sratlas.Atlas) -> Iterator[list[Any]]:
+def processor_milliseconds(server: int, *jobs: Callable[[], object], rounds: int) -> list[float]:
+    """Return each job's mean processor time here and in the server, after a round to warm up."""
+    process, times = psutil.Process(server), np.empty((rounds + 1, len(jobs)))
+    for turn, job in np.ndindex(times.shape):
+        before = time.process_time() + sum(process.cpu_times()[:2])
+        jobs[job]()
+        times[turn, job] = time.process_time() + sum(process.cpu_times()[:2]) - before
+    return list(1000 * times[1:].mean(axis=0))
+
+
+def rows(atlas: sratlas.Atlas, timer: Callable[..., list[float]]) -> Iterator[list[Any]]:
     for name, trees, jobs in (deap_jobs(atlas, False), deap_jobs(atlas, True), gplearn_jobs(atlas)):
         assert len(trees) == 1000
-        generation, replaced, diversity, nearest = milliseconds(*jobs, rounds=11)
-        added = (f"{ms:.1f} ms, {ms / generation:.1%}" for ms in (diversity - replaced, nearest))
+        generation, replaced, diversity, *others = timer(*jobs, rounds=ROUNDS)
+        added = (f"{ms:.1f} ms, {ms / generation:.1%}" for ms in (diversity - replaced, *others))
         yield [name, np.mean([len(tree) for tree in trees]), generation, *added]
 
 
 @click.command()
 @click.argument("path")
-def main(path: str) -> None:
-    with serving(path) as (_, address), sratlas.connect(address) as atlas:
-        header = ["engine", "nodes", "generation, ms", "diversity control adds", "nearest adds"]
-        print_table(header, list(rows(atlas)))
+@click.option("--processor", is_flag=True, help="Count processor time, for a machine that is busy.")
+def main(path: str, processor: bool) -> None:
+    with (
+        tempfile.TemporaryDirectory() as runs,
+        serving(path, "--runs", runs) as (server, address),
+        sratlas.connect(address) as atlas,
+    ):
+        timer = partial(processor_milliseconds, server.pid) if processor else milliseconds
+        added = (f"{name} adds" for name in ("diversity control", "nearest", "recording"))
+        print_table(["engine", "nodes", "generation, ms", *added], list(rows(atlas, timer)))
 
 
 if __name__ == "__main__":

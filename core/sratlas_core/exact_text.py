@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 
 from sratlas_core import limits
-from sratlas_core.arrays import I32, I64, U8, Ragged
+from sratlas_core.arrays import F64, I32, I64, U8, Ragged
 from sratlas_core.dialects import DIALECTS
 from sratlas_core.jit import inner_kernel, kernel
 from sratlas_core.lexer import BINDING
@@ -41,10 +41,10 @@ def exact_texts(trees: Trees, variables: Sequence[str] | None = None) -> Ragged:
     constants = np.flatnonzero(valued[trees.nodes])
     # Their bits tell -0.0 from 0.0.
     bits, which = np.unique(trees.values[constants].view(np.int64), return_inverse=True)
-    numbers = list(map(repr, bits.view(np.float64).tolist()))
-    for at in np.flatnonzero(~np.isfinite(bits.view(np.float64))).tolist():
-        numbers[at] = printer.not_finite(float(numbers[at]))
-    pieces = Ragged.from_strings([piece for around, _ in spellings for piece in around] + numbers)
+    words = Ragged.from_strings([piece for around, _ in spellings for piece in around])
+    numbers = _numbers(bits.view(np.float64), printer)
+    bounds = np.append(words.offsets, words.offsets[-1] + numbers.offsets[1:])
+    pieces = Ragged(np.append(words.items, numbers.items), bounds)
     heads = 3 * trees.nodes
     heads[constants] = 3 * len(spellings) + which
     rules = np.array([rule for _, rule in spellings], np.int32).reshape(-1, 4)
@@ -63,6 +63,16 @@ def decoded(texts: Ragged) -> list[str]:
     """Decode texts, which hold line breaks if the names in them do."""
     data, ends = texts.items.tobytes(), texts.offsets.tolist()
     return [data[start:end].decode() for start, end in pairwise(ends)]
+
+
+def _numbers(values: F64, printer: _Printer) -> Ragged:
+    """Spell numbers as Python does. Joining them first saves encoding each one."""
+    texts = list(map(repr, values.tolist()))
+    for at in np.flatnonzero(~np.isfinite(values)).tolist():
+        texts[at] = printer.not_finite(float(values[at]))
+    joined = np.frombuffer(";".join([*texts, ""]).encode(), np.uint8)
+    ends = np.flatnonzero(joined == ord(";"))
+    return Ragged(np.delete(joined, ends), np.append(0, ends - np.arange(len(ends))))
 
 
 @lru_cache(maxsize=16)

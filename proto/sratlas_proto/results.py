@@ -485,7 +485,7 @@ class Models(_Result):
         The generation in which that run first had it, and its position there. The generation is -1
         for a fitted model that is in no generation.
     clusters : ndarray of shape (models,)
-        The cluster of each one's nearest stored expression, or -1 if it has none.
+        The cluster of each one's nearest stored expression, or -1 if it has none in this build.
     total : int
         How many distinct models meet the query's conditions, whether or not they are listed.
     build_id : str

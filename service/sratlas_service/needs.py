@@ -21,7 +21,8 @@ from sratlas_proto.population import Population
 
 if TYPE_CHECKING:
     from sratlas_search.index import Index
-    from sratlas_service.runs.files import RunFiles
+    from sratlas_service.runs.family import RunFamily
+    from sratlas_service.runs.files import RunFiles, Size
 
 ANY_CALL = 4_000_000
 """A few pieces of the reply, in Python and in gRPC's buffers."""
@@ -102,28 +103,36 @@ def ranking(index: Index, X: F64, top: int, members: int) -> int:
 
 def summary(runs: RunFiles, run: str) -> int:
     """Estimate `run_summary`."""
-    return _ARROW + _SUMMED * runs.extent([run]).individuals
+    return _ARROW + _SUMMED * sum(size.individuals for size in runs.sizes(run))
 
 
-def models(runs: RunFiles, run_names: Sequence[str] | None, top: int = 100) -> int:
-    """Estimate `best_models` and `model_front`. Each thread reads one file at a time."""
-    extent = runs.extent(run_names)
-    listed = min(top, extent.individuals) * _LISTED
-    return (
-        _ARROW + _SCANNED * extent.individuals + _READ_NODE * THREADS * extent.most_nodes + listed
-    )
+def models(family: RunFamily, run_names: Sequence[str] | None, top: int = 100) -> int:
+    """Estimate `best_models` and `model_front`."""
+    return _scan(_sizes(family, run_names), top)
+
+
+def _sizes(family: RunFamily, run_names: Sequence[str] | None) -> list[Size]:
+    return [size for runs, about in family.find(run_names) for size in runs.sizes(about.run)]
+
+
+def _scan(sizes: list[Size], top: int) -> int:
+    """Estimate reading the models of some files, of which each thread holds one at a time."""
+    individuals = sum(size.individuals for size in sizes)
+    reading = _READ_NODE * THREADS * max((size.nodes for size in sizes), default=0)
+    return _ARROW + _SCANNED * individuals + reading + _LISTED * min(top, individuals)
 
 
 def blocks(
-    runs: RunFiles, run_names: Sequence[str] | None, top: int, max_block_length: int,
+    family: RunFamily, run_names: Sequence[str] | None, top: int, max_block_length: int,
     min_block_length: int,
 ) -> int:  # fmt: skip
     """Estimate `building_blocks`, which keeps every tree and a table of the distinct blocks."""
-    extent = runs.extent(run_names)
+    sizes = _sizes(family, run_names)
+    nodes = sum(size.nodes for size in sizes)
     # No two blocks of one length overlap, and short blocks are seldom new.
     share = min(1.0, (max_block_length - min_block_length + 1) / 2, max_block_length / 40)
-    tally = _BLOCK * min(share * extent.nodes + 2**17, limits.BLOCKS.most)
-    return int(models(runs, run_names, top) + 4 * extent.nodes + tally)
+    tally = _BLOCK * min(share * nodes + 2**17, limits.BLOCKS.most)
+    return int(_scan(sizes, top) + 4 * nodes + tally)
 
 
 def view_need(index: Index, rows: int) -> int:

@@ -50,7 +50,8 @@ class Queries:
     def answer(self, request: Request) -> Any:
         """Answer a call in this process."""
         parts = self._parts_for(request)
-        return replace(answers.answer(request, parts), build_id=parts["runs"].build_id)
+        result = answers.answer(request, parts)
+        return replace(result, build_id=result.build_id or parts["runs"].build_id)
 
     def stamped(self, result: Any) -> Any:
         """Return a worker's result, naming the build that it came from."""
@@ -68,10 +69,8 @@ class Queries:
         if "runs" in row.bound.parameters and row.touches_runs(request):
             if "index" in row.bound.parameters:
                 self._family.check_new(request.run)
-            elif hasattr(request, "run"):
-                runs = self._family.holder(request.run)
             else:
-                runs = self._family.holder_of_all(request.run_names)
+                runs = self._family.holder(request.run)
         return self._parts | {"runs": runs}
 
     def trim_views(self, most: int) -> None:

@@ -87,6 +87,16 @@ def test_the_summary_has_the_best_and_the_median_fit(atlas, run, path):
     assert [row["median_r2"] for row in shown] == summary.median_r2.tolist()
 
 
+def test_a_short_table_gives_true_fits_too(atlas, run):
+    texts, rows, y = ["x0*x1", "x0 + 1", "(x0 + 0.1) - x0 - 0.1", "log(-x0)"], _ROWS[:30], Y[:30]
+    record(atlas, run, [texts], rows, y)
+    found, outputs = atlas.best_models(runs=run), sratlas.evaluate(texts[:3], rows)
+    order = np.argsort(found.individuals)
+    np.testing.assert_allclose(found.r2[order], [*(r2_score(y, row) for row in outputs), np.nan])
+    scaled = np.corrcoef(y, outputs[:2])[0, 1:] ** 2
+    np.testing.assert_allclose(found.scaled_r2[order], [*scaled, 0, np.nan])
+
+
 def stored_texts(folder):
     files = f"{folder}/*/*/generation-*.parquet"
     return sorted(text for (text,) in duckdb.sql(f"SELECT text FROM '{files}'").fetchall() if text)
@@ -279,28 +289,25 @@ SAVED = {
 }
 
 
-def test_saved_results_of_three_engines_become_comparable_runs(atlas, tmp_path):
+def test_saved_results_of_three_engines_become_comparable_runs(plane_path, tmp_path):
+    atlas = sratlas.open(plane_path, tmp_path)
     expected = ["x0*sin(x1) + 2", "2 + 1.5*x0*sin(x1)", "x0*sin(x1) + 2.25"]
-    try:
-        for engine, text in SAVED.items():
-            (file := tmp_path / f"{engine}.csv").write_text(text)
-            assert atlas.import_run(engine, file, X, Y).status.tolist() == ["ok", "ok"]
-        best = [atlas.best_models(1, runs=engine).r2[0] for engine in SAVED]
-        assert best == pytest.approx([fits(text)[0] for text in expected])
-        assert atlas.model_front(runs=list(SAVED)).texts == ("load", "`flow rate`*sin(load) + 2.0")
-        assert atlas.run_summary("pysr").overlap(atlas.run_summary("eggp")) == 1
-    finally:
-        for engine in SAVED:
-            atlas.delete_run(engine)
+    for engine, text in SAVED.items():
+        (file := tmp_path / f"{engine}.csv").write_text(text)
+        assert atlas.import_run(engine, file, X, Y).status.tolist() == ["ok", "ok"]
+    best = [atlas.best_models(1, runs=engine).r2[0] for engine in SAVED]
+    assert best == pytest.approx([fits(text)[0] for text in expected])
+    assert atlas.model_front(runs=list(SAVED)).texts == ("load", "`flow rate`*sin(load) + 2.0")
+    assert atlas.run_summary("pysr").overlap(atlas.run_summary("eggp")) == 1
 
 
-def test_the_command_imports_and_a_file_of_no_use_leaves_no_run(path, tmp_path):
+def test_the_command_imports_and_a_file_of_no_use_leaves_no_run(plane_path, tmp_path):
     X.assign(out=Y).to_csv(data := tmp_path / "data.csv", index=False)
     (file := tmp_path / "hall_of_fame.csv").write_text(SAVED["pysr"] + '7,0.1,"speed"\n')
     options = "--data", data, "--target", "out", "--runs", tmp_path
-    said = invoke("runs", "import", path, "r", file, *options)
+    said = invoke("runs", "import", plane_path, "r", file, *options)
     assert ("line 4" in said, "imported 2 of 3" in said) == (True, True)
-    atlas = sratlas.open(path, tmp_path)
+    atlas = sratlas.open(plane_path, tmp_path)
     with pytest.warns(RuntimeWarning, match="speed"):
         atlas.import_run("again", file, X, Y)
     assert atlas.best_models().r2[0] == pytest.approx(1)
@@ -308,3 +315,19 @@ def test_the_command_imports_and_a_file_of_no_use_leaves_no_run(path, tmp_path):
     with pytest.raises(sratlas.InputError, match="no expression that can be used"):
         atlas.import_run("none", file, X, Y)
     assert sorted(atlas.runs().names) == ["again", "r"]
+
+
+def test_runs_on_the_atlas_of_a_table_are_searched_with_the_others(path, tmp_path):
+    atlas, rows, y = sratlas.open(path, tmp_path), X[:40], Y[:40]
+    local = atlas.for_table(rows, y, size=1000)
+    local.nearest(["load", "2*sin(load)"], rows, run="local", y=y)
+    assert atlas.best_models().build_id == local.info.build_id
+    record(atlas, "plain", [["exp(load)"]], rows, y)
+    assert (atlas.best_models().total, local.best_models().total) == (3, 2)
+    for source in ("models", "best_models()", "models_with('?')"):
+        query = f"SELECT run, count(*) n, count(cluster_id) placed FROM {source} GROUP BY run"
+        assert sql(path, tmp_path, f"{query} ORDER BY run") == [
+            {"run": "local", "n": 2, "placed": 0},
+            {"run": "plain", "n": 1, "placed": 1},
+        ]
+    assert sql(path, tmp_path, "SELECT run FROM visits") == [{"run": "plain"}]

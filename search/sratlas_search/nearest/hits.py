@@ -1,6 +1,6 @@
 """The nearest stored expressions to individuals."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -28,8 +28,12 @@ cancelling. Rounding noise stays far below that, and most trees are spared a sec
 def nearest(
     index: Index, views: Views, population: Trees, outputs: Array | None, X: F64 | None, *,
     columns: Sequence[int] | None, k: int, signed: bool, effort: float, impute: bool | None,
+    on_outputs: Callable[[F64], object] = lambda _: None,
 ) -> Hits:  # fmt: skip
-    """Match each row of `outputs`, or else each tree, on the rows of X or the atlas's inputs."""
+    """Match each row of `outputs`, or else each tree, on the rows of X or the atlas's inputs.
+
+    `on_outputs` is shown the trees' outputs on the compared rows, one batch after another.
+    """
     impute = X is None if impute is None else impute
     X = index.inputs if X is None else X
     columns = given_columns(columns, X.shape[1], index)
@@ -54,7 +58,7 @@ def nearest(
         batch = slice(start, start + _BATCH)
         part = queries[batch]
         units, flags = (
-            _of_trees(part, X[rows])
+            _of_trees(part, X[rows], on_outputs)
             if isinstance(part, Trees)
             else _standardise(part[:, rows] if len(rows) < len(X) else part)
         )
@@ -91,12 +95,12 @@ def _standardise(outputs: Array) -> tuple[F32, U8]:
     return units, flags
 
 
-def _of_trees(trees: Trees, X: F64) -> tuple[F32, U8]:
+def _of_trees(trees: Trees, X: F64, on_outputs: Callable[[F64], object]) -> tuple[F32, U8]:
     """Also flag as constant the trees whose terms cancel, such as `(x + 0.1) - x - 0.1`.
 
     Their rounding noise is large beside their own values, so the outputs alone do not show it.
     """
-    outputs = evaluate(trees, X)
+    on_outputs(outputs := evaluate(trees, X))
     units, flags = _standardise(outputs)
     with np.errstate(all="ignore"):
         spread = np.fmax.reduce(outputs, axis=1) - np.fmin.reduce(outputs, axis=1)

@@ -12,6 +12,7 @@ import numpy as np
 
 from sratlas_core.errors import InputError
 from sratlas_proto.results import RunList
+from sratlas_service.runs.about import About
 from sratlas_service.runs.files import RunFiles
 from sratlas_service.runs.summary import list_runs
 from sratlas_service.table_atlases import TableAtlases
@@ -39,21 +40,13 @@ class RunFamily:
             return self.own
         return next((files for files in self.members() if files.about(run)), self.own)
 
-    def holder_of_all(self, runs: Sequence[str] | None) -> RunFiles:
-        """Return the one build that has these runs, or with no names the one that has any."""
-        if runs:
-            found = {files.build_id: (files, run) for run in runs for files in [self.holder(run)]}
-            for files, run in found.values():
-                files.require(run)
-        else:
-            found = {f.build_id: (f, about.run) for f in self.listed() for about in f.all()[:1]}
-        if len(found) > 1:
-            (_, first), (_, second), *_ = found.values()
-            raise InputError(
-                f"the runs {first!r} and {second!r} were recorded on different data; "
-                "name runs of one table"
-            )
-        return next((files for files, _ in found.values()), self.own)
+    def find(self, runs: Sequence[str] | None) -> list[tuple[RunFiles, About]]:
+        """Return the runs that are named, or else all that are listed, with their builds."""
+        if runs is None:
+            found = [(files, about) for files in self.listed() for about in files.all()]
+            return sorted(found, key=lambda pair: pair[1].started)
+        holders = {run: self.holder(run) for run in runs}
+        return [(files, files.require(run)) for run, files in holders.items()]
 
     def check_new(self, run: str) -> None:
         """Refuse to record under a name that a run on another table has."""

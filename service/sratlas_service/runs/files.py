@@ -43,13 +43,11 @@ _ABOUT, _TABLE = "run.json", "table.json"
 _ASIDE = "sratlas-"
 
 
-class Extent(NamedTuple):
-    """How much some runs hold, for estimates of memory."""
+class Size(NamedTuple):
+    """How much a generation's file holds, for estimates of memory."""
 
     individuals: int
     nodes: int
-    most_nodes: int
-    """The most in one file."""
 
 
 def runs_folder(atlas: str | os.PathLike[str], given: str | os.PathLike[str] | None) -> Path:
@@ -114,17 +112,12 @@ class RunFiles:
         """Return the generations' numbers, and lastly `FITTED` if the run has a fitted model."""
         return self.generations(run) + [FITTED] * self._file(run, FITTED).exists()
 
-    def extent(self, runs: Sequence[str] | None) -> Extent:
-        """Count what some runs hold, or all of them. A run that cannot be read counts as empty."""
-        folders = (self._folder / self.build_id).glob("*") if runs is None else map(self.path, runs)
-        sizes = [(0, 0)]
-        for folder in folders:
-            with suppress(OSError, StoreError):
-                for file in (*folder.glob(GENERATIONS), *folder.glob(FITTED_FILE)):
-                    found = file.stat()
-                    sizes.append(_size(str(file), found.st_ino, found.st_mtime_ns))
-        individuals, nodes = zip(*sizes, strict=True)
-        return Extent(sum(individuals), sum(nodes), max(nodes))
+    def sizes(self, run: str) -> list[Size]:
+        """Say how much each file of a run holds. A run that cannot be read counts as empty."""
+        with suppress(OSError, StoreError):
+            files = (self._file(run, generation) for generation in self.recorded(run))
+            return [_size(str(file), file.stat().st_mtime_ns) for file in files]
+        return []
 
     def create(self, about: About, clusters: Mapping[str, Column]) -> About:
         """Return `about`, or that of a rival who created the run first."""
@@ -240,8 +233,8 @@ class RunFiles:
 
 
 @lru_cache(maxsize=2**15)
-def _size(file: str, *identity: int) -> tuple[int, int]:
-    """Return the individuals and the nodes in a file. `identity` tells it from a later one."""
+def _size(file: str, written: int) -> Size:
+    """Measure a file once. The time when it was written tells it from a later one of its name."""
     columns, _ = parquet.read(Path(file), ["individual", "length"])
     lengths = columns.get("length", columns["individual"][:0])
-    return len(columns["individual"]), int(lengths[lengths > 0].sum())
+    return Size(len(columns["individual"]), int(lengths[lengths > 0].sum()))

@@ -5,11 +5,12 @@ CREATE TEMP MACRO answer_of(query, options) AS (
 );
 
 CREATE TEMP MACRO listed_models(query, options) AS TABLE
-SELECT unnest(from_json_strict(answer_of(query, options), '[{
+SELECT * REPLACE (if_own(found.run, cluster_id) AS cluster_id)
+FROM (SELECT unnest(from_json_strict(answer_of(query, options), '[{
     "run": "VARCHAR", "generation": "INTEGER", "individual": "INTEGER", "length": "INTEGER",
     "constants": "INTEGER", "r2": "DOUBLE", "scaled_r2": "DOUBLE", "cluster_id": "INTEGER",
     "hash": "UBIGINT", "text": "VARCHAR"
-}]'), recursive := true);
+}]'), recursive := true)) found;
 
 CREATE TEMP MACRO best_models(
     top := 10, max_length := NULL, runs := NULL, pattern := NULL, "without" := NULL,
@@ -32,8 +33,8 @@ CREATE TEMP MACRO models_with(
     mix_data := false
 ) AS TABLE
 SELECT run, nullif(generation, -1) AS generation, individual, length, constants, r2, scaled_r2,
-    cluster_id, hash, text
-FROM recorded_rows SEMI JOIN (
+    if_own(stored.run, cluster_id) AS cluster_id, hash, text
+FROM recorded_rows stored SEMI JOIN (
     SELECT run, generation, unnest(individuals) AS individual
     FROM (SELECT unnest(from_json_strict(answer_of('matching', {
         'max_length': max_length, 'runs': runs, 'pattern': pattern, 'without': "without",

@@ -13,34 +13,34 @@ from sratlas_proto.results import Blocks, Models
 from sratlas_search.models import choosing
 from sratlas_search.models.blocks import Tally
 from sratlas_search.models.patterns import pattern_texts
-from sratlas_service.runs.files import RunFiles
+from sratlas_service.runs.family import RunFamily
 from sratlas_service.runs.generations import trees_in
 from sratlas_service.runs.scanning import ModelFilter, Scan, scan
 
 
-def best_models(runs: RunFiles, top: int, scaled: bool, **wanted: Any) -> Models:
+def best_models(family: RunFamily, top: int, scaled: bool, **wanted: Any) -> Models:
     """Return the best of the models that pass a `ModelFilter`."""
-    found = scan(runs, ModelFilter(**wanted))
+    found = scan(family, ModelFilter(**wanted))
     rows, lengths, fits = _distinct(found, scaled)
-    return _models(runs, found, rows[choosing.best(lengths, fits, top)], len(rows))
+    return _models(family, found, rows[choosing.best(lengths, fits, top)], len(rows))
 
 
-def model_front(runs: RunFiles, scaled: bool, **wanted: Any) -> Models:
+def model_front(family: RunFamily, scaled: bool, **wanted: Any) -> Models:
     """Return the front of accuracy against size among the models that pass a `ModelFilter`."""
-    found = scan(runs, ModelFilter(**wanted))
+    found = scan(family, ModelFilter(**wanted))
     rows, lengths, fits = _distinct(found, scaled)
-    return _models(runs, found, rows[choosing.front(lengths, fits)], len(rows))
+    return _models(family, found, rows[choosing.front(lengths, fits)], len(rows))
 
 
 def building_blocks(
-    runs: RunFiles, top: int, min_block_length: int, max_block_length: int, depth: int | None,
+    family: RunFamily, top: int, min_block_length: int, max_block_length: int, depth: int | None,
     min_models: int, by_fit: bool, among_best: int | None, scaled: bool, **wanted: Any,
 ) -> Blocks:  # fmt: skip
     """Count the building blocks of the models that pass a `ModelFilter`."""
     if min_block_length > max_block_length:
         raise InputError(f"min_block_length is above max_block_length, which is {max_block_length}")
     kept: dict[int, Any] = {}
-    found = scan(runs, ModelFilter(**wanted), kept)
+    found = scan(family, ModelFilter(**wanted), kept)
     rows, lengths, fits = _distinct(found, scaled)
     if among_best is not None:
         rows = np.sort(rows[choosing.best(lengths, fits, among_best)])
@@ -73,14 +73,14 @@ def building_blocks(
     )
 
 
-def matching_rows(runs: RunFiles, scaled: bool, **wanted: Any) -> dict[str, list[Any]]:
+def matching_rows(family: RunFamily, scaled: bool, **wanted: Any) -> dict[str, list[Any]]:
     """Say where each distinct model that passes a filter is stored, however many there are."""
-    found = scan(runs, ModelFilter(**wanted))
+    found = scan(family, ModelFilter(**wanted))
     rows = _distinct(found, scaled)[0]
     groups = _by_file(found, rows)
     return {
-        "run": [found.files[file][0].run for file, _ in groups],
-        "generation": [found.files[file][1] for file, _ in groups],
+        "run": [found.files[file].run for file, _ in groups],
+        "generation": [found.files[file].generation for file, _ in groups],
         "individuals": [found.columns["individual"][rows[own]].tolist() for _, own in groups],
     }
 
@@ -98,7 +98,7 @@ def _by_file(found: Scan, rows: I64) -> list[tuple[int, Array]]:
     return [(file, groups[file]) for file in np.flatnonzero(groups.lengths).tolist()]
 
 
-def _models(files: RunFiles, found: Scan, rows: I64, total: int) -> Models:
+def _models(family: RunFamily, found: Scan, rows: I64, total: int) -> Models:
     """Fetch the trees of the chosen rows, and print them all in the same names."""
     columns = {name: values[rows] for name, values in found.columns.items()}
     limits.PRINTED_NODES.check(int(columns["length"].sum()))
@@ -106,16 +106,20 @@ def _models(files: RunFiles, found: Scan, rows: I64, total: int) -> Models:
     clusters, constants = np.zeros(len(rows), np.int32), np.zeros(len(rows), np.int32)
     fetched = 0
     for file, own in _by_file(found, rows):
-        about, generation = found.files[file]
         read = "length", "nodes", "numbers", "cluster_id", "constants"
-        stored, notes = files.read(about.run, generation, read)
+        stored, notes = found.files[file].read(read)
         batches.append(trees_in(stored, notes)[columns["tree"][own]])
         clusters[own] = stored["cluster_id"][columns["individual"][own]]
         constants[own] = stored["constants"][columns["individual"][own]]
         order[own], fetched = fetched + np.arange(len(own)), fetched + len(own)
     trees = Trees.concatenate(batches)[order]
     sources = [found.files[file] for file in columns["file"].tolist()]
+    # Clusters are numbered within one build, and a result can name only one.
+    builds = {source.runs.build_id for source in found.files}
+    build_id = builds.pop() if len(builds) == 1 else family.own.build_id
+    clusters[np.array([source.runs.build_id != build_id for source in sources], bool)] = -1
     return Models(
+        build_id=build_id,
         trees=trees,
         texts=tuple(decoded(exact_texts(trees, found.names))),
         variables=found.names or (),
@@ -124,8 +128,8 @@ def _models(files: RunFiles, found: Scan, rows: I64, total: int) -> Models:
         constants=constants,
         r2=columns["r2"],
         scaled_r2=columns["scaled_r2"],
-        runs=tuple(about.run for about, _ in sources),
-        generations=np.array([generation for _, generation in sources], np.int32),
+        runs=tuple(source.run for source in sources),
+        generations=np.array([source.generation for source in sources], np.int32),
         individuals=columns["individual"],
         clusters=clusters,
         total=total,

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from sratlas_core.trees import Trees
 from sratlas_search.models.containing import Matcher
 from sratlas_search.models.patterns import read_pattern
 from sratlas_service.runs.about import About
+from sratlas_service.runs.family import RunFamily
 from sratlas_service.runs.files import RunFiles
 from sratlas_service.runs.generations import trees_in
 
@@ -34,6 +35,17 @@ class ModelFilter:
     without: str
 
 
+class Source(NamedTuple):
+    """One generation of a run."""
+
+    runs: RunFiles
+    run: str
+    generation: int
+
+    def read(self, names: Sequence[str]) -> tuple[dict[str, Any], dict[str, str]]:
+        return self.runs.read(self.run, self.generation, names)
+
+
 @dataclass(frozen=True)
 class Scan:
     """The models that pass a filter, in the order in which their runs recorded them.
@@ -41,8 +53,8 @@ class Scan:
     A tree that a run stored once is here once. Other runs, or other spellings, may repeat it.
     """
 
-    files: list[tuple[About, int]]
-    """The run and the generation of each file that was read."""
+    files: list[Source]
+    """The files that were read."""
     names: tuple[str, ...] | None
     width: int
     """The names and the number of the table's columns."""
@@ -51,10 +63,11 @@ class Scan:
     `tree` of its file it is."""
 
 
-def scan(files: RunFiles, wanted: ModelFilter, kept: dict[int, Any] | None = None) -> Scan:
+def scan(family: RunFamily, wanted: ModelFilter, kept: dict[int, Any] | None = None) -> Scan:
     """Read every file of the runs. `kept`, if given, takes what `trees_in` needs of each file."""
-    runs = comparable_runs(files, wanted.run_names, wanted.mix_data)
-    tables = [about.table for about in runs if about.table]
+    runs = [pair for pair in family.find(wanted.run_names) if pair[1].table or wanted.run_names]
+    _check_comparable([about for _, about in runs], wanted.mix_data)
+    tables = [about.table for _, about in runs if about.table]
     names = next((table.names for table in tables if table.names), None)
     width = max((table.width for table in tables), default=0)
     tests = [
@@ -65,11 +78,13 @@ def scan(files: RunFiles, wanted: ModelFilter, kept: dict[int, Any] | None = Non
     read = [*_NUMBERS, *["constants"] * (wanted.max_constants is not None)]
     read += ["nodes"] * (bool(tests) or kept is not None)
     read += ["numbers"] * any(matcher.needs_values for matcher, _ in tests)
-    listed = [(about, number) for about in runs for number in files.recorded(about.run)]
+    listed = [
+        Source(files, about.run, n) for files, about in runs for n in files.recorded(about.run)
+    ]
     parts: dict[int, dict[str, Array]] = {}
 
     def work(file: int, _: int) -> None:
-        columns, notes = files.read(listed[file][0].run, listed[file][1], read)
+        columns, notes = listed[file].read(read)
         if "length" not in columns:
             return  # a generation of format 1
         stored = np.flatnonzero(columns["length"] > 0)
@@ -94,12 +109,8 @@ def scan(files: RunFiles, wanted: ModelFilter, kept: dict[int, Any] | None = Non
     return Scan(listed, names, width, columns)
 
 
-def comparable_runs(files: RunFiles, names: Sequence[str] | None, mix: bool) -> list[About]:
-    """Return the runs named, or else all that have models. Refuse to mix their data unasked."""
-    if names is None:
-        runs = [about for about in files.all() if about.table]
-    else:
-        runs = list(map(files.require, dict.fromkeys(names)))
+def _check_comparable(runs: list[About], mix: bool) -> None:
+    """Refuse runs with no models, and those on different data unless they are to be mixed."""
     groups, widths, spellings = defaultdict[str, list[str]](list), set(), set()
     for about in runs:
         if not about.table:
@@ -116,7 +127,6 @@ def comparable_runs(files: RunFiles, names: Sequence[str] | None, mix: bool) -> 
         )
     if len(groups) > 1 and (len(widths) > 1 or len(spellings - {None}) > 1):
         raise InputError("the runs' tables have different columns, so their models cannot be mixed")
-    return runs
 
 
 def _listing(items: list[str], between: str) -> str:

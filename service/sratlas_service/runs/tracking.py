@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sratlas_core import limits
 from sratlas_core.arrays import F64, I64, Array
 from sratlas_core.errors import InputError
 from sratlas_core.names import column_numbers
@@ -34,9 +35,16 @@ def nearest_in_run(
     Recording the same generation a second time changes nothing.
     """
     rows = X if X is None or output_rows is None else X[list(output_rows)]
+    scored: list[F64] = []
+    if X is not None and y is not None and len(X) <= limits.COMPARED_ROWS:
+        # All the rows are compared, so one evaluation gives both the matches and the R².
+        options["on_outputs"] = lambda values: scored.append(fit_of_outputs(values, y))
     hits = nearest(
         index, views, population, outputs, rows, columns=columns, signed=signed, **options
     )
+    if scored:
+        fits = np.concatenate(scored)
+        fits[hits.status == "constant", 1] *= 0  # its rounding noise may correlate by chance
     if not run or X is None:
         return hits
     if not len(hits):

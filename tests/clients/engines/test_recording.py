@@ -24,17 +24,17 @@ def softsign(a):
 
 
 @pytest.mark.parametrize("custom", [False, True])
-def test_deap_records_the_fit_on_all_rows(path, tmp_path, custom):
+def test_deap_records_the_fit_on_all_rows(plane_path, tmp_path, custom):
     pset = gp.PrimitiveSet("main", 2)
     pset.renameArguments(ARG0="u", ARG1="v")
     for function, arity in [(operator.add, 2), (operator.mul, 2), *[(softsign, 1)] * custom]:
         pset.addPrimitive(function, arity)
     random.seed(0)
-    adapter = DeapAdapter(sratlas.open(path, tmp_path), pset, ROWS, Y, run="r")
+    adapter = DeapAdapter(sratlas.open(plane_path, tmp_path), pset, ROWS, Y, run="r")
     trees = [gp.PrimitiveTree(gp.genHalfAndHalf(pset, 1, 3)) for _ in range(40)]
     adapter.nearest(trees[:20])
     adapter.nearest(trees[20:])
-    models = sql(path, tmp_path, "FROM models ORDER BY generation, individual")
+    models = sql(plane_path, tmp_path, "FROM models ORDER BY generation, individual")
     expected = [r2_score(Y, gp.compile(tree, pset)(*ROWS.T)) for tree in trees]
     assert [model["r2"] for model in models] == pytest.approx(expected)
     read = sratlas.parse([model["text"] for model in models], variables=["u", "v"])
@@ -63,14 +63,14 @@ def operon_engine():
         operon_engine,
     ],
 )
-def test_the_fitted_model_is_among_the_models(path, tmp_path, engine):
-    atlas = sratlas.open(path, tmp_path)
+def test_the_fitted_model_is_among_the_models(plane_path, tmp_path, engine):
+    atlas = sratlas.open(plane_path, tmp_path)
     model = AtlasRegressor(engine(), atlas, seed_fraction=0, run="r").fit(X, Y)
-    [fitted] = sql(path, tmp_path, "FROM models WHERE fitted")
+    [fitted] = sql(plane_path, tmp_path, "FROM models WHERE fitted")
     assert fitted["r2"] == pytest.approx(model.score(X, Y), abs=1e-4)
     assert atlas.best_models(999).r2[0] >= fitted["r2"]
     assert atlas.best_models().variables == tuple(X.columns)
     if "soft" not in fitted["text"]:
         np.testing.assert_allclose(sratlas.evaluate(fitted["text"], X)[0], model.predict(X), 1e-3)
     assert atlas.run_summary("r").individuals.tolist() == [60] * 3
-    assert sql(path, tmp_path, "SELECT count(text) AS n FROM models") == [{"n": 181}]
+    assert sql(plane_path, tmp_path, "SELECT count(text) AS n FROM models") == [{"n": 181}]
