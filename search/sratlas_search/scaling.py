@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sratlas_core.arrays import F64
+from sratlas_core.arrays import F64, Array, plain
 from sratlas_core.evaluate import evaluate
 from sratlas_core.jit import borrowing_kernel
 from sratlas_core.noise import NOISE
@@ -53,34 +53,35 @@ class Scaling(NamedTuple):
 
 def linear_scaling(trees: Trees, X: F64, target: Target) -> Scaling:
     """Evaluate trees on all rows of X, and compare their outputs with the target."""
-    scaling = Scaling(*np.full((len(Scaling._fields), len(trees)), np.nan))
     step = max(1, OUTPUTS_AT_ONCE // len(X))
-    for first in range(0, len(trees), step):
-        part = slice(first, first + step)
-        outputs = evaluate(trees[part] if step < len(trees) else trees, X)
-        _compare_all(outputs, target, [column[part] for column in scaling])
-    return scaling
+    if len(trees) <= step:
+        return compare(evaluate(trees, X), target)
+    parts = (trees[first : first + step] for first in range(0, len(trees), step))
+    return Scaling(*np.hstack([compare(evaluate(part, X), target) for part in parts]))
 
 
-def _compare_all(outputs: F64, target: Target, columns: list[F64]) -> None:
+def compare(outputs: Array, target: Target) -> Scaling:
+    """Compare each row of outputs with the target."""
+    scaling = Scaling(*np.full((len(Scaling._fields), len(outputs)), np.nan))
+    y, rows = plain(target.y, np.float64), len(target.y)
+
     def work(start: int, stop: int) -> None:
-        found = Scaling(*(column[start:stop] for column in columns))
-        _compare(
-            outputs[start:stop], target.y, target.standard, target.centre, target.spread, found
-        )
+        found = Scaling(*(column[start:stop] for column in scaling))
+        part = plain(outputs[start:stop], np.float64)
+        _compare(part, y, target.standard, target.centre, target.spread, np.empty(rows), found)
 
-    parallel(work, len(outputs), 2**18 // outputs.shape[1])
+    parallel(work, len(outputs), 2**18 // rows)
+    return scaling
 
 
 @borrowing_kernel
 def _compare(
-    outputs: F64, y: F64, standard: F64, centre: float, spread: float, found: Scaling
+    outputs: F64, y: F64, standard: F64, centre: float, spread: float, values: F64, found: Scaling
 ) -> None:
     n = len(y)
     for tree in range(len(outputs)):
-        values = outputs[tree]
-        r2 = 1 - _squared_distance(values, y, 1 / spread) / n
-        mean, scale = centre_and_scale(values, values, n)
+        r2 = 1 - _squared_distance(outputs[tree], y, 1 / spread) / n
+        mean, scale = centre_and_scale(outputs[tree], values, n)
         if math.isfinite(mean):
             cross = squares = 0.0
             for i in range(n):

@@ -75,10 +75,7 @@ class Queries:
 
     def trim_views(self, most: int) -> None:
         """Forget the least recently used views until they fit in `most` bytes, or one is left."""
-        cached: Any = self._views.on
-        with cached.cache_lock:
-            while cached.cache.currsize > most and len(cached.cache) > 1:
-                cached.cache.popitem()
+        self._views.trim(most)
 
     def warm(self) -> None:
         """Run the brief queries on a few rows, so that no caller waits for a kernel to compile.

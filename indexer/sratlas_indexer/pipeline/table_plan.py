@@ -36,12 +36,13 @@ def plan_for_table(
     inputs, target = X[rows], y[rows]
     random = np.random.default_rng(seed)
     # The search keeps little more than one core busy.
-    (met, seeds), pool = side_by_side(
+    found, pool = side_by_side(
         lambda: fitted_models(
             library, X, y, count=int(size * _FITTED), effort=1.0, random_state=seed
         ),
         lambda: grow_pool(inputs, target, size, random),
     )
+    met, seeds = found
     sampled = sample_models(pool, met[seeds:], size - seeds, random)
     models = first_of_each(Trees.concatenate([met[:seeds], sampled]))
     space = Space.of(Terms.of(models), 1, variables=shown)

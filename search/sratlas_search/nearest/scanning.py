@@ -104,8 +104,8 @@ def _scan(
 ) -> None:  # fmt: skip
     count, k = ids.shape
     scores, found = np.full((count, k), NONE), np.empty(_QUERIES, np.float32)
-    bars = np.full(_QUERIES, np.inf, np.float32)
-    bars[:count] = NONE
+    to_beat = np.full(_QUERIES, np.inf, np.float32)
+    to_beat[:count] = NONE
     for row in range(len(row_ids)):
         r0 = r1 = r2 = r3 = splat(0.0, STRIDE)
         for part in range(offsets[row], offsets[row + 1]):
@@ -115,15 +115,15 @@ def _scan(
             r2 = fma(weight, load(along, at + 2 * STRIDE, STRIDE), r2)
             r3 = fma(weight, load(along, at + 3 * STRIDE, STRIDE), r3)
         if not (
-            at_least(r0 if signed else absolute(r0), load(bars, 0, STRIDE))
-            | at_least(r1 if signed else absolute(r1), load(bars, STRIDE, STRIDE))
-            | at_least(r2 if signed else absolute(r2), load(bars, 2 * STRIDE, STRIDE))
-            | at_least(r3 if signed else absolute(r3), load(bars, 3 * STRIDE, STRIDE))
+            at_least(r0 if signed else absolute(r0), load(to_beat, 0, STRIDE))
+            | at_least(r1 if signed else absolute(r1), load(to_beat, STRIDE, STRIDE))
+            | at_least(r2 if signed else absolute(r2), load(to_beat, 2 * STRIDE, STRIDE))
+            | at_least(r3 if signed else absolute(r3), load(to_beat, 3 * STRIDE, STRIDE))
         ):
             continue
         for lane, r in enumerate((r0, r1, r2, r3)):
             store(found, lane * STRIDE, r)
         for query in range(count):
-            if (found[query] if signed else abs(found[query])) >= bars[query]:
+            if (found[query] if signed else abs(found[query])) >= to_beat[query]:
                 offer(scores, ids, correlations, query, row_ids[row], found[query], signed)
-                bars[query] = scores[query, k - 1] + 0.5 / STEPS  # ids rise, so a tie loses
+                to_beat[query] = scores[query, k - 1] + 0.5 / STEPS  # ids rise, so a tie loses

@@ -31,12 +31,19 @@ class Views:
         self._space = index.space
         self._building = threading.Lock()  # one at a time, which bounds the memory
         # A view larger than the whole cache is still kept, alone.
-        cache: LRUCache[object, View] = LRUCache(
+        self._cache: LRUCache[object, View] = LRUCache(
             _CACHE_BYTES, lambda v: min(_CACHE_BYTES, _size(v))
         )
+        self._lock = threading.Condition()
         self.on = cached(
-            cache, lambda X, impute: (X.tobytes(), impute), condition=threading.Condition()
+            self._cache, lambda X, impute: (X.tobytes(), impute), condition=self._lock
         )(self._build)
+
+    def trim(self, most: int) -> None:
+        """Forget the least recently used views until they fit in `most` bytes, or one is left."""
+        with self._lock:
+            while self._cache.currsize > most and len(self._cache) > 1:
+                self._cache.popitem()
 
     def warm(self, X: F64) -> None:
         """Load the kernels for views, on the first few expressions."""

@@ -9,6 +9,7 @@ from sratlas_core.arrays import F64
 from sratlas_core.evaluate import evaluate
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Kind, Node, Trees, variable
+from sratlas_search.scaling import Target, compare
 from sratlas_search.seeding import tuning
 from sratlas_search.seeding.fitting import Fit, refit
 from sratlas_search.seeding.forms import Form
@@ -34,7 +35,7 @@ class Finisher:
 
     def __init__(self, X: F64, y: F64, dataset: Dataset, rules: Rules) -> None:
         self._X, self._y, self.dataset, self._rules = X, y, dataset, rules
-        self._writer = Writer(rules)
+        self._writer, self._target = Writer(rules), Target.of(y)
 
     def finish(self, models: Sequence[Fit], steps: int) -> list[Finished | None]:
         """Refit models on the whole sample, and write them out.
@@ -54,8 +55,7 @@ class Finisher:
         for batch in (sound[start : start + step] for start in range(0, len(sound), step)):
             plain = self._written([fits[i] for i in batch])
             values, native = evaluate(plain, self._X), self._rules.native(plain)
-            with np.errstate(all="ignore"):
-                r2 = 1 - (((values - self._y) / self.dataset.spread) ** 2).mean(axis=1)
+            r2 = compare(values, self._target).r2
             good = self._rules.fit(plain) & (r2 > 0)
             if native.symbols != plain.symbols:
                 good &= (evaluate(native, self._X) == values).all(axis=1)

@@ -14,12 +14,12 @@ from sratlas_core.arrays import F64, Array
 FORMAT_VERSION = 2
 """Format 1 had no models and no `table`."""
 _NOISY_BITS = 24
-"""The last bits of a number that `Table.data` ignores, which leaves about eight digits. Programs
-that read the same CSV file differ in the last bit or two."""
+"""The last bits of a number that `Fingerprint.data` ignores, which leaves about eight digits.
+Programs that read the same CSV file differ in the last bit or two."""
 
 
 @dataclass(frozen=True)
-class Table:
+class Fingerprint:
     """What tells a run's table from other tables. The table itself is not kept."""
 
     rows: int
@@ -41,7 +41,7 @@ class About:
     started: str
     """In UTC, as ISO 8601."""
     columns: list[int]
-    table: Table | None
+    table: Fingerprint | None
     """A run of format 1 has none until it is continued."""
     compared_digests: tuple[str, str] | None = None
     """Only in format 1: the digests of X and y on the rows and columns that were compared."""
@@ -56,7 +56,7 @@ def digest(values: Array) -> str:
 
 
 def data_name(X: F64, y: F64) -> str:
-    """Return the `Table.data` of a table."""
+    """Return the `Fingerprint.data` of a table."""
     found = hashlib.sha256(repr(X.shape).encode())
     for values in (X, y):
         bits = (values + 0.0).view(np.uint64)  # the sum turns -0.0 into 0.0
@@ -89,7 +89,7 @@ def about_from_json(stored: Any) -> About:
     )
 
 
-def table_to_json(table: Table) -> dict[str, Any]:
+def table_to_json(table: Fingerprint) -> dict[str, Any]:
     return {
         "rows": table.rows,
         "width": table.width,
@@ -101,8 +101,8 @@ def table_to_json(table: Table) -> dict[str, Any]:
     }
 
 
-def table_from_json(stored: Any) -> Table:
-    return Table(
+def table_from_json(stored: Any) -> Fingerprint:
+    return Fingerprint(
         rows=stored["rows"],
         width=stored["width"],
         names=None if stored["names"] is None else tuple(stored["names"]),

@@ -10,7 +10,7 @@ from sratlas_core.binary import as_binary
 from sratlas_core.exact_text import exact_texts
 from sratlas_core.hashing import canonical_hashes
 from sratlas_core.trees import Kind, Symbol, Trees
-from sratlas_service.runs.about import Table
+from sratlas_service.runs.about import Fingerprint
 from sratlas_service.runs.generations import NewModels, place
 from sratlas_service.runs.remembered import NOWHERE
 
@@ -18,7 +18,7 @@ _LONGEST_NAME = 200
 """The characters that are kept of an unknown function's name, which is printed at every use."""
 
 
-def storable(trees: Trees, table: Table) -> Trees:
+def storable(trees: Trees, table: Fingerprint) -> Trees:
     """Return the trees in the form in which they are printed and searched."""
 
     def tidied(symbol: Symbol) -> Symbol:
@@ -48,7 +48,7 @@ def locate(keys: U64, stored: I64, generation: int) -> tuple[I64, I64]:
 
 
 def describe(
-    trees: Trees, keys: U64, new: I64, table: Table, fit: Callable[[Trees, I64], F64]
+    trees: Trees, keys: U64, new: I64, table: Fingerprint, fit: Callable[[Trees, I64], F64]
 ) -> NewModels:
     """Print, hash and score the individuals in `new`. `fit` is given their trees and positions."""
     trees = trees if len(new) == len(trees) else trees[new]

@@ -28,7 +28,7 @@ from sratlas_core.files import flush, new_folder
 from sratlas_service.runs import parquet, privacy
 from sratlas_service.runs.about import (
     About,
-    Table,
+    Fingerprint,
     about_from_json,
     about_to_json,
     table_from_json,
@@ -133,7 +133,7 @@ class RunFiles:
             flush(path.parent, self._folder, self._folder.parent)
         return self.require(about.run)
 
-    def add_table(self, run: str, table: Table) -> About:
+    def add_table(self, run: str, table: Fingerprint) -> About:
         """Describe the table of a run of format 1, unless a rival has done so first."""
         text = json.dumps(table_to_json(table))
         self._add(self.path(run) / _TABLE, lambda new: new.write_text(text, encoding="utf-8"))

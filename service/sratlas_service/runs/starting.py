@@ -14,7 +14,7 @@ from sratlas_search.index import Index
 from sratlas_search.nearest.reach import reachable_clusters
 from sratlas_search.nearest.views import Views
 from sratlas_search.ranking import rank_clusters
-from sratlas_service.runs.about import About, Table, data_name, digest
+from sratlas_service.runs.about import About, Fingerprint, data_name, digest
 from sratlas_service.runs.files import RunFiles
 from sratlas_service.runs.generations import repeated
 from sratlas_service.runs.parquet import Column
@@ -61,7 +61,7 @@ def start_run(
     return runs.create(About(run, runs.build_id, started, columns, _table(given)), clusters)
 
 
-def checked_table(runs: RunFiles, about: About, given: Given) -> Table:
+def checked_table(runs: RunFiles, about: About, given: Given) -> Fingerprint:
     """Return a run's table, and refuse a call that gives another."""
     named = f"a run named {about.run!r}"
     if not about.table:
@@ -80,9 +80,9 @@ def checked_table(runs: RunFiles, about: About, given: Given) -> Table:
     return table
 
 
-def _table(given: Given) -> Table:
+def _table(given: Given) -> Fingerprint:
     (rows, width), y = given.X.shape, np.zeros(0) if given.y is None else given.y
-    return Table(
+    return Fingerprint(
         rows=rows,
         width=width,
         names=given.names if given.names and len(given.names) == width else None,

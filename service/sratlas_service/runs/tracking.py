@@ -16,7 +16,7 @@ from sratlas_search.models.fit import WORST, fit_of_outputs, fit_of_trees
 from sratlas_search.models.identity import exact_hashes
 from sratlas_search.nearest.hits import nearest
 from sratlas_search.nearest.views import Views
-from sratlas_service.runs.about import Table, digest
+from sratlas_service.runs.about import Fingerprint, digest
 from sratlas_service.runs.describing import describe, locate, storable
 from sratlas_service.runs.files import RunFiles
 from sratlas_service.runs.generations import FITTED, columns_of, notes_of
@@ -36,7 +36,7 @@ def nearest_in_run(
     """
     rows = X if X is None or output_rows is None else X[list(output_rows)]
     scored: list[F64] = []
-    if X is not None and y is not None and len(X) <= limits.COMPARED_ROWS:
+    if run and X is not None and y is not None and len(X) <= limits.COMPARED_ROWS:
         # All the rows are compared, so one evaluation gives both the matches and the R².
         options["on_outputs"] = lambda values: scored.append(fit_of_outputs(values, y))
     hits = nearest(
@@ -85,7 +85,7 @@ def _no_trees(count: int) -> Trees:
 
 
 def _add(
-    runs: RunFiles, run: str, generation: int, table: Table, hits: Hits, trees: Trees,
+    runs: RunFiles, run: str, generation: int, table: Fingerprint, hits: Hits, trees: Trees,
     evidence: int, fit: Callable[[Trees, I64], F64],
 ) -> None:  # fmt: skip
     """Store a generation, with only those of its models that the run does not have yet."""

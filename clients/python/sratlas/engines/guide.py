@@ -156,9 +156,11 @@ class Guide:
 
     def keep_their_fit(self, seeds: Seeds, outputs: Callable[[Trees], F64]) -> Bools:
         """Return which seeds have their reported R² when the engine computes their outputs."""
+        from sratlas_search.models.fit import fit_of_outputs
+
         step = max(1, _VALUES // len(self.y))
         parts = (seeds.trees[start : start + step] for start in range(0, len(seeds), step))
-        r2 = np.concatenate([self._r2(outputs(part)) for part in parts])
+        r2 = np.concatenate([fit_of_outputs(outputs(part), self.y)[:, 0] for part in parts])
         return np.asarray(np.abs(r2 - [seed.r2 for seed in seeds]) <= _AGREEMENT)
 
     def mean_distance(self, trees: Trees, mode: str) -> F64:
@@ -238,12 +240,6 @@ class Guide:
             outputs[batch], fits[batch] = whole[:, rows], fit_of_outputs(whole, self.y)
         individuals = primitives.trusted(trees, self.X)
         return {"queries": outputs, "output_rows": rows, "fits": fits, "individuals": individuals}
-
-    def _r2(self, outputs: F64) -> F64:
-        unit = np.abs(self.y).max()
-        with np.errstate(all="ignore"):
-            errors = (((outputs - self.y) / unit) ** 2).mean(axis=1)
-        return np.asarray(1 - errors / (self.y / unit).var())
 
 
 def _with_spares(size: int) -> int:

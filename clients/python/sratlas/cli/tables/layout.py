@@ -27,7 +27,7 @@ _STATISTIC = re.compile(
 
 
 @dataclass(frozen=True)
-class Layout:
+class DataRange:
     """Where the data is."""
 
     names: list[str]
@@ -41,7 +41,7 @@ class Layout:
     """Whether the header is one name short, as it is above R's row names."""
 
 
-def find_layout(cells: Cells, expected: Sequence[str]) -> Layout:
+def find_layout(cells: Cells, expected: Sequence[str]) -> DataRange:
     """Find the columns' names and the data rows. `expected` holds names that the user typed."""
     if not len(cells):
         raise InputError("it is empty")
@@ -61,7 +61,7 @@ def find_layout(cells: Cells, expected: Sequence[str]) -> Layout:
     limits.COLUMNS.check(len(names))
     unnamed = {column for column, name in enumerate(names) if not name}
     names = [name or f"column {column + 1}" for column, name in enumerate(names)]
-    return Layout(names, rows, unnamed, totals, short)
+    return DataRange(names, rows, unnamed, totals, short)
 
 
 def _data_rows(cells: Cells, header: Header) -> tuple[list[int], list[int]]:

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from sratlas.cli.tables.cells import Cells
-from sratlas.cli.tables.layout import Layout
+from sratlas.cli.tables.layout import DataRange
 from sratlas.cli.tables.marks import DOUBTFUL, Mark, ambiguous, find_mark
 from sratlas.cli.tables.spelling import OTHER_MARK, Cell, number, quoted
 from sratlas_core.arrays import F64
 from sratlas_core.errors import InputError
 
 
-def to_numbers(cells: Cells, layout: Layout, columns: Sequence[int]) -> F64:
+def to_numbers(cells: Cells, layout: DataRange, columns: Sequence[int]) -> F64:
     """Convert some columns of the data rows, or name the first cell that is no finite number."""
     mark = find_mark(cells, layout.rows, columns)
     values = np.empty((len(layout.rows), len(columns)))
@@ -68,7 +68,7 @@ def _groups_throughout(column: Sequence[Cell], mark: Mark) -> bool:
     )
 
 
-def _not_a_number(cells: Cells, layout: Layout, row: int, column: int, mark: Mark) -> InputError:
+def _not_a_number(cells: Cells, layout: DataRange, row: int, column: int, mark: Mark) -> InputError:
     [cell] = cells.column([row], column)
     where = f"{cells.place(row)} of column {layout.names[column]!r}"
     if number(cell, mark.decimal) is None and number(cell, OTHER_MARK[mark.decimal]) is not None:

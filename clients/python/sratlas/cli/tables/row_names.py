@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sratlas.cli.tables.cells import Cells
-from sratlas.cli.tables.layout import Layout
+from sratlas.cli.tables.layout import DataRange
 from sratlas.cli.tables.spelling import Cell, is_number, number, quoted
 from sratlas_core.errors import InputError
 
@@ -14,7 +14,7 @@ _PLACEHOLDER = re.compile(r"Unnamed: \d+(\.\d+)*|\.\.\.\d+|__index_level_\d+__|#
 """Names that pandas, readr and people give to a column that has none."""
 
 
-def without_row_names(cells: Cells, layout: Layout, columns: Sequence[int]) -> list[int]:
+def without_row_names(cells: Cells, layout: DataRange, columns: Sequence[int]) -> list[int]:
     """Return the columns that are data, and refuse one that may be data or row names."""
     nameless = layout.unnamed | cells.index_columns
     nameless |= {c for c, name in enumerate(layout.names) if _PLACEHOLDER.fullmatch(name)}
@@ -52,7 +52,7 @@ def without_row_names(cells: Cells, layout: Layout, columns: Sequence[int]) -> l
     return [column for column in columns if column not in dropped]
 
 
-def _are_row_names(cells: Cells, layout: Layout, values: list[Cell], levels: bool) -> bool:
+def _are_row_names(cells: Cells, layout: DataRange, values: list[Cell], levels: bool) -> bool:
     """Judge a leading column. `levels` says that the index has several such columns."""
     if cells.quotes_only_label(layout.rows[0]):
         return True

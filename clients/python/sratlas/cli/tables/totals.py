@@ -5,7 +5,7 @@ from bisect import bisect_left
 import numpy as np
 
 from sratlas.cli.tables.cells import Cells
-from sratlas.cli.tables.layout import Layout
+from sratlas.cli.tables.layout import DataRange
 from sratlas_core.arrays import F64
 from sratlas_core.errors import InputError
 
@@ -15,7 +15,7 @@ _FEWEST_SUMMED = 5
 """With fewer rows, data such as 1, 2, 3 too often ends in its own sum by chance."""
 
 
-def without_totals(cells: Cells, layout: Layout, values: F64) -> F64:
+def without_totals(cells: Cells, layout: DataRange, values: F64) -> F64:
     """Drop the labelled subtotals, and refuse a last row that is a total without saying so."""
     kept = np.ones(len(values), dtype=bool)
     start, earlier = 0, np.zeros(values.shape[1])
