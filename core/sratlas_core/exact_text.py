@@ -16,7 +16,7 @@ from sratlas_core.arrays import F64, I32, I64, U8, Ragged
 from sratlas_core.dialects import DIALECTS
 from sratlas_core.jit import inner_kernel, kernel
 from sratlas_core.lexer import BINDING
-from sratlas_core.printer import _Printer
+from sratlas_core.printer import Printer
 from sratlas_core.shunting import ATOM, POWER, SUM, UNARY
 from sratlas_core.trees import Kind, Symbol, Trees
 
@@ -65,7 +65,7 @@ def decoded(texts: Ragged) -> list[str]:
     return [data[start:end].decode() for start, end in pairwise(ends)]
 
 
-def _numbers(values: F64, printer: _Printer) -> Ragged:
+def _numbers(values: F64, printer: Printer) -> Ragged:
     """Spell numbers as Python does. Joining them first saves encoding each one."""
     texts = list(map(repr, values.tolist()))
     for at in np.flatnonzero(~np.isfinite(values)).tolist():
@@ -76,12 +76,12 @@ def _numbers(values: F64, printer: _Printer) -> Ragged:
 
 
 @lru_cache(maxsize=16)
-def _printer(names: tuple[str, ...] | None) -> _Printer:
-    return _Printer(DIALECTS["infix"], None if names is None else list(names))
+def _printer(names: tuple[str, ...] | None) -> Printer:
+    return Printer(DIALECTS["infix"], None if names is None else list(names))
 
 
 @lru_cache(maxsize=4096)
-def _spelling(printer: _Printer, symbol: Symbol) -> _Spelling:
+def _spelling(printer: Printer, symbol: Symbol) -> _Spelling:
     if symbol.kind == Kind.CONSTANT:
         word = ""
     elif symbol.kind == Kind.VARIABLE:

@@ -52,7 +52,7 @@ def to_text(
         written = _printable(rewrite(trees, LATEX_OPERATORS), dialect)
         return [latex(written.prefix(tree), names) for tree in range(len(trees))]
     target = dialect_named(dialect)
-    printer = (_SympyPrinter if dialect == "sympy" else _Printer)(target, names)
+    printer = (_SympyPrinter if dialect == "sympy" else Printer)(target, names)
     return printer.texts(_printable(printer.rewritten(trees), dialect))
 
 
@@ -62,7 +62,7 @@ def _printable(trees: Trees, dialect: str) -> Trees:
     return trees
 
 
-class _Printer:
+class Printer:
     def __init__(self, dialect: Dialect, names: list[str] | None) -> None:
         self.dialect, self.names, self.lexer = dialect, names, Lexer(dialect, names)
         self.operators = frozenset([*dialect.printed, *dialect.idioms])
@@ -189,7 +189,7 @@ class _Printer:
         ]
 
 
-class _SympyPrinter(_Printer):
+class _SympyPrinter(Printer):
     def __init__(self, dialect: Dialect, names: list[str] | None) -> None:
         super().__init__(dialect, names)
         self._otherwise = "True" if self.lexer.bare_column("True") is None else "Eq(0, 0)"
