@@ -32,7 +32,7 @@ def test_imports_point_one_way():
 
 def test_the_algorithms_know_results_but_no_requests():
     known = {module for _, module in imports("search") if module.startswith("sratlas_proto")}
-    assert known == {"sratlas_proto.results"}
+    assert known == {"sratlas_proto.results", "sratlas_proto.texts"}
 
 
 REMOTE_CLIENT = """

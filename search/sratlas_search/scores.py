@@ -4,10 +4,10 @@ import numpy as np
 
 from sratlas_core.arrays import F64, I32, I64, Bools, Ragged
 from sratlas_core.data import thin
-from sratlas_core.errors import InputError
 from sratlas_core.jit import kernel, summing_kernel
 from sratlas_core.noise import NOISE
-from sratlas_core.phenotype import centre, peak, unit_scale
+from sratlas_core.phenotype import peak, unit_scale
+from sratlas_core.scaling import unit_target
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Trees
 from sratlas_search.expressions.outputs import BLOCK, Products, add_up, new_memo, products_on
@@ -19,22 +19,6 @@ _SAMPLE = 1024
 # Running moments of (value*scale - shift) over the finite rows. The shift is the first such value,
 # which keeps the variance accurate; the scale follows the peak, which keeps it from overflowing.
 _COUNT, _PEAK, _SHIFT, _SUM, _SQUARES, _CROSS, _TARGET = range(7)
-
-
-def unit_target(y: F64) -> F64:
-    """Return the target with zero mean and unit length."""
-    largest = peak(y)
-    unit = y * unit_scale(largest)
-    squares = centre(unit)
-    if squares <= len(y) * (NOISE * largest * unit_scale(largest)) ** 2:
-        raise InputError(
-            "the target is constant, so there is nothing to fit"
-            if np.ptp(y) == 0
-            else f"the target is constant up to rounding noise: it varies by under {NOISE:g} of "
-            "its size; if those last digits are real, subtract its mean first"
-        )
-    centre(unit)  # once more, for what rounding left of a large offset
-    return unit / np.linalg.norm(unit)
 
 
 def sample_rows(X: F64, y: F64, most: int = _SAMPLE) -> I64:

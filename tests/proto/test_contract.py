@@ -158,6 +158,7 @@ def test_what_cannot_be_sent_is_refused_by_name(given, message):
 @pytest.mark.parametrize("name", CALLS)
 def test_each_call_has_a_function_whose_parameters_can_all_be_filled(name):
     known = {*CALLS[name].rules, "index", "library", "views", "runs", "manifest"}
+    known |= {"family", "tables"}
     row = ANSWERS[name]
     unfilled = row.bound.parameters.keys() - known - {"dialect", "variables"}
     parameters = inspect.signature(row.bound.function).parameters

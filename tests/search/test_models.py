@@ -10,11 +10,11 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 
 import sratlas
+from sratlas_core.scaling import WORST, fit_of_outputs
 from sratlas_core.trees import CONSTANT, Kind, fold
 from sratlas_search.models import choosing
 from sratlas_search.models.blocks import Tally
 from sratlas_search.models.containing import Matcher
-from sratlas_search.models.fit import WORST, fit_of_outputs
 from sratlas_search.models.patterns import pattern_texts, read_pattern
 
 

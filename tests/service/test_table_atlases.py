@@ -73,7 +73,8 @@ def test_it_holds_fitted_models_from_poor_to_best(embedded, models):
     stored, outputs = models
     r2 = 1 - ((outputs - Y) ** 2).mean(axis=1) / Y.var()
     assert 0.9 * SIZE < len(stored) <= SIZE
-    np.testing.assert_allclose(stored.r2, r2, atol=2e-3)
+    np.testing.assert_allclose(stored.r2, generations.squared_correlations(outputs, Y), atol=1e-9)
+    np.testing.assert_allclose(stored.r2, r2, atol=0.01)  # as they stand, they are nearly scaled
     assert np.histogram(r2.clip(0), 5, (0, 1))[0].min() > 50
     assert r2.max() >= embedded.seed_population(X, Y)[0].r2 - 1e-9
 

@@ -85,6 +85,8 @@ class Atlas:
     ----------
     backend : Backend
         What answers the calls. `open` and `connect` supply it.
+    timeout : float, optional
+        The seconds that the first call may take, which asks the backend for the atlas's `info`.
 
     Examples
     --------

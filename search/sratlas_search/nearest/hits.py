@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from sratlas_core import limits, phenotype
-from sratlas_core.arrays import F32, F64, U8, Array, plain
+from sratlas_core.arrays import F32, F64, I64, U8, Array, plain
 from sratlas_core.data import thin
 from sratlas_core.errors import InputError
 from sratlas_core.evaluate import evaluate
@@ -65,7 +65,9 @@ def nearest(
         status[batch][flags & phenotype.CONSTANT > 0] = "constant"
         status[batch][flags & undefined > 0] = "undefined"
         ok = np.flatnonzero(flags & (phenotype.CONSTANT | undefined) == 0)
-        ids[start + ok], correlation[start + ok] = best_matches(view, units[ok], k, signed, effort)
+        distinct, copies = _without_copies(units, ok)
+        found_ids, found_r = best_matches(view, units[distinct], k, signed, effort)
+        ids[start + ok], correlation[start + ok] = found_ids[copies], found_r[copies]
 
     errors = explain(queries, X.shape[1], status) if isinstance(queries, Trees) else {}
     found, expressions = ids >= 0, index.expressions
@@ -79,6 +81,20 @@ def nearest(
         coordinates=np.where(found[..., None], expressions.coordinates[ids], np.nan),
         rows=len(rows),
     )
+
+
+def _without_copies(units: F32, rows: I64) -> tuple[I64, I64]:
+    """Return some of the rows, and for each row the place among them of one that equals it.
+
+    A population holds many copies, which need only one search.
+    """
+    keys = units.view(np.uint64).sum(axis=1)[rows]
+    _, first, places = np.unique(keys, return_index=True, return_inverse=True)
+    originals = rows[first[places]]
+    copies = np.flatnonzero(originals != rows)
+    unlike = copies[(units[rows[copies]] != units[originals[copies]]).any(axis=1)]
+    originals[unlike] = rows[unlike]
+    return np.unique(originals, return_inverse=True)
 
 
 def _standardise(outputs: Array) -> tuple[F32, U8]:

@@ -7,13 +7,13 @@ import numpy as np
 
 from sratlas_core.arrays import F64, I32, I64, Array, Bools, plain
 from sratlas_core.jit import borrowing_kernel, kernel
+from sratlas_core.scaling import Target, centre_and_scale
 from sratlas_core.threads import THREADS, parallel
 from sratlas_core.trees import Kind
 from sratlas_search.least_squares import Workspace, minimise, new_workspace, solve_linear
 from sratlas_search.refining import tuning
 from sratlas_search.refining.sums import Sums
 from sratlas_search.refining.tape import STEP, TERM, Tape, backward, describe, forward, record
-from sratlas_search.scaling import Target, centre_and_scale
 from sratlas_search.seeding.tuning import for_kernel
 
 _LANES = 16

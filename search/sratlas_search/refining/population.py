@@ -8,12 +8,12 @@ import numpy as np
 from sratlas_core import limits
 from sratlas_core.arrays import F64, I64
 from sratlas_core.dialects import dialect_named
+from sratlas_core.scaling import Scaling, Target, linear_scaling
 from sratlas_core.trees import Trees
 from sratlas_proto.results import Refined
 from sratlas_proto.texts import Texts
 from sratlas_search.refining.fitting import fit
 from sratlas_search.refining.sums import Sums, as_sums
-from sratlas_search.scaling import Scaling, Target, linear_scaling
 from sratlas_search.scores import sample_rows
 from sratlas_search.statuses import explain
 

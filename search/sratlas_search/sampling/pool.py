@@ -8,9 +8,9 @@ import numpy as np
 from sratlas_core.arrays import F32, F64, I64, Array
 from sratlas_core.evaluate import evaluate
 from sratlas_core.phenotype import CONSTANT, PARTLY_UNDEFINED, padded, standardise
+from sratlas_core.scaling import unit_target
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Trees
-from sratlas_search.scores import unit_target
 
 _PLANES = 24
 """Phenotypes on the same side of this many random planes count as alike. Two that correlate by 0.99

@@ -7,9 +7,9 @@ import numpy as np
 
 from sratlas_core.arrays import F64
 from sratlas_core.evaluate import evaluate
+from sratlas_core.scaling import Target, compare
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Kind, Node, Trees, variable
-from sratlas_search.scaling import Target, compare
 from sratlas_search.seeding import tuning
 from sratlas_search.seeding.fitting import Fit, refit
 from sratlas_search.seeding.forms import Form

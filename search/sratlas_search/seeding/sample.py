@@ -7,7 +7,7 @@ import numpy as np
 from sratlas_core.arrays import F64, I64, plain
 from sratlas_core.errors import InputError
 from sratlas_core.phenotype import peak, unit_scale
-from sratlas_search.scores import unit_target
+from sratlas_core.scaling import unit_target
 from sratlas_search.seeding import tuning
 
 

@@ -10,8 +10,8 @@ from sratlas_core.evaluate import evaluate, valueless
 from sratlas_core.measures import subtree_lengths
 from sratlas_core.printer import to_text
 from sratlas_core.rewrite import rewrite
+from sratlas_core.scaling import Scaling, Target, linear_scaling
 from sratlas_core.trees import CONSTANT, Node, Symbol, Trees, fold, operator
-from sratlas_search.scaling import Scaling, Target, linear_scaling
 from sratlas_search.scores import sample_rows, score_trees
 from sratlas_search.seeding import tuning
 from sratlas_search.seeding.adopting import as_models, best_distinct, column_terms, unprotected

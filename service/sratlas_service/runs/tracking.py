@@ -9,10 +9,10 @@ from sratlas_core import limits
 from sratlas_core.arrays import F64, I64, Array
 from sratlas_core.errors import InputError
 from sratlas_core.names import column_numbers
+from sratlas_core.scaling import WORST, fit_of_outputs, fit_of_trees
 from sratlas_core.trees import Trees
 from sratlas_proto.results import Deletion, Hits
 from sratlas_search.index import Index
-from sratlas_search.models.fit import WORST, fit_of_outputs, fit_of_trees
 from sratlas_search.models.identity import exact_hashes
 from sratlas_search.nearest.hits import nearest
 from sratlas_search.nearest.views import Views

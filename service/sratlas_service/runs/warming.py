@@ -8,9 +8,9 @@ from sratlas_core.parse import parse
 def warm_runs() -> None:
     """Run each kernel on one tree, and load Arrow. Nothing is written."""
     from sratlas_core.exact_text import exact_texts
+    from sratlas_core.scaling import fit_of_trees
     from sratlas_search.models.blocks import Tally
     from sratlas_search.models.containing import Matcher
-    from sratlas_search.models.fit import fit_of_trees
     from sratlas_search.models.identity import exact_hashes
     from sratlas_search.models.patterns import read_pattern
     from sratlas_service.runs.parquet import load_arrow

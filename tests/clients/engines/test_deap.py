@@ -98,7 +98,7 @@ def test_nearest_compares_the_engines_own_outputs(atlas, unary):
     pset = pset_with(*unary)
     population = evaluated(pset)
     hits = DeapAdapter(atlas, pset, X, Y).nearest(population)
-    expected = atlas.nearest([own_outputs(tree, pset) for tree in population], X, columns=1)
+    expected = atlas.for_table(X, Y).nearest([own_outputs(tree, pset) for tree in population], X)
     assert (hits.status == "ok").sum() > 20
     np.testing.assert_allclose(hits.correlation, expected.correlation, atol=1e-5)
 

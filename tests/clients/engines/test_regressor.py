@@ -79,7 +79,7 @@ def test_with_nothing_added_gplearn_runs_as_it_would_alone(embedded, table):
     assert list(map(str, stepped.estimator_._programs[-1])) == list(map(str, plain._programs[-1]))
     assert str(stepped.estimator_) == str(plain)
     outputs = [program.execute(table[0]) for program in plain._programs[-1]]
-    expected = embedded.nearest(outputs, table[0], columns=1)
+    expected = embedded.for_table(*table).nearest(outputs, table[0])
     assert len(stepped.hits_) == 5
     np.testing.assert_allclose(stepped.hits_[-1].correlation, expected.correlation, atol=1e-5)
 

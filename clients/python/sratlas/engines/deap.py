@@ -95,7 +95,16 @@ class DeapAdapter:
 
     @property
     def map(self) -> Atlas:
-        """The atlas on which `nearest` matches and runs are recorded, built if need be."""
+        """The atlas on which `nearest` matches and runs are recorded, built if need be.
+
+        Examples
+        --------
+        >>> from deap import gp
+        >>> from sratlas.engines import DeapAdapter
+        >>> atlas, x = sratlas.open("default.atlas"), np.linspace(1, 2, 20)
+        >>> DeapAdapter(atlas, gp.PrimitiveSet("main", 1), x, x * x).map is atlas
+        True
+        """
         return self._guide.map
 
     def seed[Individual](

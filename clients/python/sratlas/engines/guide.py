@@ -156,7 +156,7 @@ class Guide:
 
     def keep_their_fit(self, seeds: Seeds, outputs: Callable[[Trees], F64]) -> Bools:
         """Return which seeds have their reported R² when the engine computes their outputs."""
-        from sratlas_search.models.fit import fit_of_outputs
+        from sratlas_core.scaling import fit_of_outputs
 
         step = max(1, _VALUES // len(self.y))
         parts = (seeds.trees[start : start + step] for start in range(0, len(seeds), step))
@@ -232,7 +232,7 @@ class Guide:
 
     def _computed(self, trees: Trees, primitives: Primitives, rows: I64) -> dict[str, Any]:
         """Return the arguments of `nearest` for trees that only the engine's code can evaluate."""
-        from sratlas_search.models.fit import fit_of_outputs
+        from sratlas_core.scaling import fit_of_outputs
 
         outputs, fits = np.empty((len(trees), len(rows))), np.empty((len(trees), 2))
         for batch in batches(len(trees), max(1, _VALUES // len(self.X))):

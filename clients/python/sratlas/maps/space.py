@@ -11,6 +11,7 @@ from sratlas.arguments import Columns, feeding, names_of
 from sratlas_core.arrays import F64, I32, I64, Array, Ragged
 from sratlas_core.data import thin
 from sratlas_core.errors import InputError
+from sratlas_core.scaling import unit_target
 from sratlas_indexer.storage.store import open_store
 from sratlas_proto.calls import CALLS
 from sratlas_proto.results import RunSummary
@@ -18,7 +19,6 @@ from sratlas_search.expressions.outputs import products_on
 from sratlas_search.expressions.phenotypes import phenotypes_of
 from sratlas_search.expressions.terms import Terms
 from sratlas_search.ranking import expression_scores, ranked_columns
-from sratlas_search.scores import unit_target
 from sratlas_service.analysis.genotypes import GenotypicMap, genotypic_map
 from sratlas_service.analysis.quality import MapQuality, map_quality
 
@@ -123,7 +123,14 @@ class Map:
 
     @property
     def against(self) -> str:
-        """The name of what `curves` are drawn against."""
+        """The name of what `curves` are drawn against.
+
+        Examples
+        --------
+        >>> from sratlas.maps import Map
+        >>> Map("default.atlas").against
+        'x0'
+        """
         if self.target and self.index.of_table:
             return f"observed {self.target.name}"
         first = self.variables[0]

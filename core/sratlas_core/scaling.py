@@ -7,18 +7,36 @@ from typing import NamedTuple
 import numpy as np
 
 from sratlas_core.arrays import F64, Array, plain
+from sratlas_core.errors import InputError
 from sratlas_core.evaluate import evaluate
 from sratlas_core.jit import borrowing_kernel
 from sratlas_core.noise import NOISE
-from sratlas_core.phenotype import peak, unit_scale
+from sratlas_core.phenotype import centre, peak, unit_scale
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Trees
-from sratlas_search.scores import unit_target
 
 OUTPUTS_AT_ONCE = 2**22
 """At most this many outputs are held, which is 32 MB, unless one tree has more."""
+WORST = -1e300
+"""The R² of a model whose errors are too large to square. Unlike infinity, it can be averaged."""
 _LEAST_PEAK = 1e-300
 """Smaller values count as 0, because scaling them up would overflow."""
+
+
+def unit_target(y: F64) -> F64:
+    """Return the target with zero mean and unit length."""
+    largest = peak(y)
+    unit = y * unit_scale(largest)
+    squares = centre(unit)
+    if squares <= len(y) * (NOISE * largest * unit_scale(largest)) ** 2:
+        raise InputError(
+            "the target is constant, so there is nothing to fit"
+            if np.ptp(y) == 0
+            else f"the target is constant up to rounding noise: it varies by under {NOISE:g} of "
+            "its size; if those last digits are real, subtract its mean first"
+        )
+    centre(unit)  # once more, for what rounding left of a large offset
+    return unit / np.linalg.norm(unit)
 
 
 @dataclass(frozen=True)
@@ -35,9 +53,9 @@ class Target:
     def of(y: F64) -> Target:
         """Standardise a target of any magnitude. One that is constant raises `InputError`."""
         standard, scale = unit_target(y) * len(y) ** 0.5, unit_scale(peak(y))
-        centre = float((y * scale).mean())
-        spread = float(((y * scale - centre) * standard).mean())
-        return Target(y, standard, centre / scale, spread / scale)
+        mean = float((y * scale).mean())
+        spread = float(((y * scale - mean) * standard).mean())
+        return Target(y, standard, mean / scale, spread / scale)
 
 
 class Scaling(NamedTuple):
@@ -72,6 +90,24 @@ def compare(outputs: Array, target: Target) -> Scaling:
 
     parallel(work, len(outputs), 2**18 // rows)
     return scaling
+
+
+def fit_of_trees(trees: Trees, X: F64, y: F64) -> F64:
+    """Return what `fit_of_outputs` gives for the trees' outputs on all the rows."""
+    return _recorded(linear_scaling(trees, X, Target.of(y)))
+
+
+def fit_of_outputs(outputs: Array, y: F64) -> F64:
+    """Return two numbers for each row of outputs: its R², and that of the best `a*outputs + b`.
+
+    Both are NaN if an output is not finite.
+    """
+    return _recorded(compare(outputs, Target.of(y)))
+
+
+def _recorded(found: Scaling) -> F64:
+    r2 = np.maximum(found.r2, WORST)
+    return np.column_stack([r2, np.maximum(r2, found.scaled_r2)])
 
 
 @borrowing_kernel
