@@ -81,7 +81,7 @@ def test_it_holds_fitted_models_from_poor_to_best(embedded, models):
 
 def test_nearest_is_exact_and_clusters_follow_the_fit(local, models):
     stored, outputs = models
-    [population] = generations.of_gplearn(X, Y, [2], 0)
+    population = np.vstack(generations.of_deap(X, Y, [1, 5], 0))
     hits = local.nearest(population, X)
     ok = hits.status == "ok"
     r = np.abs(oracles.units(population[ok]) @ oracles.units(outputs).T)
