@@ -46,7 +46,8 @@ def gplearn_engine(y: F64, seed: int) -> Any:
 
 def gplearn_run(atlas: sratlas.Atlas, X: F64, y: F64, fraction: float, seed: int) -> Models:
     engine = gplearn_engine(y, seed)
-    engine = AtlasRegressor(engine, atlas, seed_fraction=fraction, diversity=0).fit(X, y).estimator_
+    options: dict[str, Any] = {"seed_fraction": fraction, "diversity": 0, "reseed_every": None}
+    engine = AtlasRegressor(engine, atlas, **options).fit(X, y).estimator_
     for generations in count(2):
         yield engine._program.execute
         engine.set_params(generations=generations, warm_start=True).fit(X, y)

@@ -727,7 +727,7 @@ class Atlas:
         >>> atlas = sratlas.open("default.atlas")
         >>> x = np.linspace(-4, 4, 100)
         >>> climbs = atlas.climb(x, x * np.sin(x), starts=10, patience=20)
-        >>> print(len(climbs), climbs.r2.max() > 0.9)
+        >>> print(len(climbs), climbs.r2.min() > 0)
         10 True
         """
         count, ids = (1, starts) if isinstance(starts, Iterable) else (starts, None)
