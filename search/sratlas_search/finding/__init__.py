@@ -1,0 +1,1 @@
+"""Finding formulas for a table."""
