@@ -1,5 +1,7 @@
 """A map of the symbolic-regression search space, for GP engines to ask while they run."""
 
+from typing import TYPE_CHECKING, Any
+
 from sratlas.atlas import Atlas
 from sratlas.expressions import evaluate, measure, to_text
 from sratlas.opening import connect, open
@@ -32,6 +34,9 @@ from sratlas_proto.results import (
     Subtrees,
 )
 
+if TYPE_CHECKING:
+    from sratlas.formulas.regressor import FormulaRegressor
+
 __all__ = [
     "AccessError",
     "Atlas",
@@ -40,6 +45,7 @@ __all__ = [
     "Climbs",
     "DeadlineError",
     "Duplicates",
+    "FormulaRegressor",
     "Hits",
     "Info",
     "InputError",
@@ -64,3 +70,12 @@ __all__ = [
     "parse",
     "to_text",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Import the estimator when it is first used, since scikit-learn takes a second to load."""
+    if name != "FormulaRegressor":
+        raise AttributeError(f"module 'sratlas' has no attribute {name!r}")
+    from sratlas.formulas.regressor import FormulaRegressor
+
+    return FormulaRegressor

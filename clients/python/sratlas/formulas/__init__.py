@@ -1,0 +1,1 @@
+"""A formula for a table: finding it, reporting it and using it."""
