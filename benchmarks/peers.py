@@ -7,10 +7,14 @@ Each keeps a front of accuracy against size, and one rule chooses from either fr
 """
 
 import math
+import multiprocessing
 import os
 import re
+import signal
+import sys
 import time
 from collections.abc import Callable
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
 import numpy as np
 
@@ -18,25 +22,31 @@ from benchmarks.laws.formula import Formula
 from benchmarks.laws.symbolic import to_sympy
 
 OPERATORS = "add sub mul div exp log sin cos sqrt square tanh".split()
-MAX_LENGTH = 50
+MAX_LENGTHS = 50, 30, 20, 15
+"""The size limit is sratlas's. A search that hangs is started again with the next one."""
 FLOAT32 = 1e-12
 """A mean squared error below this share of the target's mean square is rounding in pyoperon."""
 ENOUGH = 0.9
 """A run that got less than this share of its processor time is repeated with a longer limit."""
+OVERRUN, GRACE = 2, 10
+"""A search hangs if it takes so many times its time, and so many seconds more. eggp looks at the
+clock only between generations, and one of those can take minutes."""
+EGGP_MARGIN = 5
+"""eggp stops this many seconds before its limit, once it has finished a generation."""
 
-type Search = Callable[[np.ndarray, np.ndarray, int, int], list[str]]
-"""Given rows, a target, whole seconds and a seed, it returns its front as texts over x0, x1, ..."""
+type Search = Callable[[np.ndarray, np.ndarray, int, int, int], list[str]]
+"""Given rows, a target, whole seconds, a size limit and a seed, it returns its front as texts."""
 
 
 def _pyoperon() -> Search:
     from pyoperon.sklearn import SymbolicRegressor
 
-    def search(X: np.ndarray, y: np.ndarray, limit: int, seed: int) -> list[str]:
+    def search(X: np.ndarray, y: np.ndarray, limit: int, length: int, seed: int) -> list[str]:
         model = SymbolicRegressor(
             allowed_symbols=",".join([*OPERATORS, "pow", "constant", "variable"]),
             objectives=["r2", "length"],
             optimizer_iterations=5,
-            max_length=MAX_LENGTH,
+            max_length=length,
             generations=10**6,
             max_evaluations=10**12,
             max_time=limit,
@@ -54,13 +64,13 @@ def _eggp() -> Search:
     os.environ["GHCRTS"] = "-N1"  # It starts four threads unless this says otherwise.
     from eggp import EGGP
 
-    def search(X: np.ndarray, y: np.ndarray, limit: int, seed: int) -> list[str]:
+    def search(X: np.ndarray, y: np.ndarray, limit: int, length: int, seed: int) -> list[str]:
         """eggp takes no seed."""
         model = EGGP(
             gen=10**6,
-            maxSize=MAX_LENGTH,
+            maxSize=length,
             nonterminals=",".join([*OPERATORS, "power"]),
-            max_time=limit,
+            max_time=limit + EGGP_MARGIN,
         ).fit(X, y)
         return [_from_numpy(row.Numpy, row.theta) for row in model.results.itertuples()]
 
@@ -71,7 +81,7 @@ def _from_numpy(code: str, theta: str) -> str:
     """Rewrite the NumPy code of an eggp model, such as `t[0] * np.sin(x[:, 1])`."""
     constants = theta.split(";")
     code = re.sub(r"\bt\[(\d+)\]", lambda match: f"({constants[int(match[1])]})", code)
-    return re.sub(r"x\[:, *(\d+)\]", r"x\1", code).replace("np.", "")
+    return re.sub(r"x\[:, *(\d+)\]", r"x\1", code).replace("np.", "").replace("reciprocal", "inv")
 
 
 PEERS = {"pyoperon": _pyoperon, "eggp": _eggp}
@@ -101,10 +111,10 @@ def _tidied(text: str) -> str:
         return text
 
 
-def run_peer(
-    name: str, X: np.ndarray, y: np.ndarray, seconds: float, seed: int = 0
-) -> tuple[str, float]:
-    """Return a peer's formula over x0, x1, ..., and the processor seconds that its search took.
+def _timed(
+    name: str, X: np.ndarray, y: np.ndarray, seconds: float, length: int, seed: int
+) -> tuple[list[str], float]:
+    """Search in a process of its own, which the system ends if it takes far too long.
 
     Both peers stop by the wall clock, after whole seconds. The limit is rounded up, and is
     lengthened if other work on the machine has left the peer short of its processor time.
@@ -112,9 +122,29 @@ def run_peer(
     search, limit = PEERS[name](), math.ceil(seconds)
     for _ in range(3):
         wall, processor = time.perf_counter(), time.process_time()
-        front = search(X, y, limit, seed)
+        signal.setitimer(signal.ITIMER_PROF, OVERRUN * math.ceil(seconds) + GRACE)
+        front = search(X, y, limit, length, seed)
         wall, processor = time.perf_counter() - wall, time.process_time() - processor
         if processor >= ENOUGH * seconds or wall < limit:
             break
         limit = math.ceil(seconds * wall / processor)
-    return _tidied(_chosen(front, X, y)), processor
+    return front, processor
+
+
+def run_peer(
+    name: str, X: np.ndarray, y: np.ndarray, seconds: float, seed: int = 0
+) -> tuple[str, float]:
+    """Return a peer's formula over x0, x1, ..., and the processor seconds that its search took.
+
+    A search that hangs or crashes is not counted. If all do, the formula is the target's mean.
+    """
+    PEERS[name]()  # imports the library once for all the children
+    for length in MAX_LENGTHS:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
+            try:
+                front, spent = child.submit(_timed, name, X, y, seconds, length, seed).result()
+            except BrokenProcessPool:
+                print(f"{name} gave no answer with a size limit of {length}.", file=sys.stderr)
+            else:
+                return _tidied(_chosen(front, X, y)), spent
+    return _chosen([], X, y), seconds
