@@ -6,12 +6,13 @@ They run in the client too, so that it refuses what is too large before it sends
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sratlas_core import limits
-from sratlas_core.data import as_rows, as_target
+from sratlas_core.arrays import F64, plain
+from sratlas_core.data import as_rows, as_target, numbers
 from sratlas_core.dialects import dialect_named
 from sratlas_core.errors import InputError
 from sratlas_core.names import column_numbers
@@ -35,6 +36,26 @@ def _y(request: Request) -> None:
     request.y = as_target(request.y, len(request.x))
     if len(request.x) < 3:
         raise InputError(f"any curve fits {len(request.x)} row(s); give at least 3")
+
+
+def as_weights(values: Any, rows: int) -> F64:
+    """Return one weight for each row. None is negative, and at least three are above 0."""
+    weights = numbers(values, "sample_weight")
+    if weights.shape not in ((rows,), (rows, 1)):
+        raise InputError(f"sample_weight has the shape {weights.shape}, but X has {rows:,} rows")
+    weights = plain(weights.ravel(), np.float64)
+    for row in np.flatnonzero(~np.isfinite(weights) | (weights < 0))[:1]:
+        raise InputError(
+            f"sample_weight is {weights[row]:g} at row {row} (counting from 0); "
+            "a weight must be finite and not negative"
+        )
+    if (count := np.count_nonzero(weights)) < 3:
+        raise InputError(f"only {count} row(s) have a weight above zero; give at least 3")
+    return weights
+
+
+def _sample_weight(request: Request) -> None:
+    request.sample_weight = as_weights(request.sample_weight, len(request.x))
 
 
 def _columns(request: Request) -> None:
@@ -66,6 +87,7 @@ def _run_names(request: Request) -> None:
 OF_FIELDS: dict[str, Check] = {
     "x": _x,
     "y": _y,
+    "sample_weight": _sample_weight,
     "columns": _columns,
     "dialect": _dialect,
     "run": _run,

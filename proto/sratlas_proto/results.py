@@ -198,7 +198,7 @@ class Seed:
         The model in infix. Its variables x0, x1, ... are the columns of X. A DataFrame's names are
         used instead if those numbers would mislead.
     r2 : float
-        1 - SSE/SST of the model as it stands, on all the rows.
+        1 - SSE/SST of the model as it stands, under the weights and without the wild rows.
     length : int
         Its number of nodes.
     depth : int
@@ -243,6 +243,8 @@ class Seeds(_Result, Sequence[Seed]):
         Why there are fewer than were asked for. It is empty if there are enough.
     errors : mapping of int to str
         Why an individual of `start` could not be used, by its position.
+    wild_rows : tuple of int
+        The rows that were not fitted, because their targets lie far from what the others suggest.
     build_id : str
         The build of the atlas that answered. Ids and clusters hold only within one build.
 
@@ -259,6 +261,7 @@ class Seeds(_Result, Sequence[Seed]):
     trees: Trees
     shortfall: str
     errors: Mapping[int, str] = field(default_factory=dict)
+    wild_rows: tuple[int, ...] = ()
 
     def __len__(self) -> int:
         return len(self.seeds)

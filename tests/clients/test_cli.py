@@ -70,6 +70,17 @@ def test_seed(where, data, embedded, table):
     )
 
 
+def test_seed_takes_weights_from_a_column_and_names_wild_rows(path, tmp_path):
+    x, file = np.linspace(1, 3, 40), tmp_path / "weighted.csv"
+    weights = np.arange(40) % 2
+    y = np.where(np.arange(40) == 5, -999, np.where(weights, 2 * x, x * x))
+    np.savetxt(file, np.column_stack([weights, x, y]), delimiter=",", header="w,x,y", comments="")
+    options = "--target y --weights w --size 1 --effort 0.02 --names --format csv".split()
+    result = CliRunner().invoke(command, ["seed", str(path), str(file), *options])
+    assert result.stdout.splitlines()[1].endswith(",2.0*x")
+    assert "1 row(s) were not fitted, as y is wild there: row 6 (-999)" in result.stderr
+
+
 def test_seed_goes_on_from_a_file(where, data, tmp_path):
     file = tmp_path / "population.txt"
     file.write_text("add(X0,\nadd(mul(mul(2.0, X1), sin(X1)), sub(mul(0.3, X0), 1.0))\n")

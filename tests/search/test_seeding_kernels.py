@@ -16,10 +16,12 @@ from sratlas_search.seeding.forms import Form, Term
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.sample import prepare
 from sratlas_search.seeding.screening import survey
+from sratlas_search.seeding.table import Table
 from sratlas_search.seeding.writing import Writer
 
 X = np.random.default_rng(0).uniform(0.2, 1.5, (60, 2))
 DATA, BOX = X.T.copy(), np.array([[0.2, 1.5]] * 2)
+SCALES = np.linspace(0.3, 1.5, len(X))
 NUMPY = (np.positive, np.reciprocal, np.square, np.exp, np.log, np.sin, np.sqrt, np.tanh)
 
 
@@ -97,13 +99,13 @@ print(answer(request, {"library": Library.of(2, terms.own)})[0].text)
 def test_values_and_derivatives(model):
     program, values = program_of(model)
     assume(defined_throughout(program, values, BOX) and np.abs(values_of(model)).max() < 50)
-    record, jacobian = tape.new_tape(program, len(X)), np.empty((len(values), len(X)))
+    record, jacobian = tape.new_tape(program, SCALES), np.empty((len(values), len(X)))
     tape.forward(program, values, DATA, len(X), record)
     np.testing.assert_allclose(record.outputs[-1], values_of(model), atol=1e-9)
     tape.backward(program, values, DATA, len(X), record, np.arange(len(values)), jacobian)
     for constant, step in enumerate(1e-30j * np.eye(len(values))):
         expected = values_of(model.with_values(iter(values + step))).imag / 1e-30
-        np.testing.assert_allclose(jacobian[constant], expected, rtol=1e-6, atol=1e-7)
+        np.testing.assert_allclose(jacobian[constant], SCALES * expected, rtol=1e-6, atol=1e-7)
 
 
 @given(MODELS)
@@ -142,9 +144,8 @@ def test_written_trees_keep_the_values_and_the_promised_size(options, model):
 
 
 def test_fitting_recovers_inner_constants():
-    sample = prepare(
-        X, 3 * np.sin(2.5 * X[:, 0] + 0.4) / (1 + X[:, 1]), np.random.default_rng(0)
-    ).whole
+    y = 3 * np.sin(2.5 * X[:, 0] + 0.4) / (1 + X[:, 1])
+    sample = prepare(Table.of(X, y), np.random.default_rng(0)).whole
     factors = (
         Form(functions.SIN, 0.1, [Term(2.0, (0,))]),
         Form(functions.INV, 3.0, [Term(1.1, (1,))]),
@@ -154,16 +155,27 @@ def test_fitting_recovers_inner_constants():
     np.testing.assert_allclose(fitted.values[:2], [0.4, 2.5])
 
 
-def test_screening_promises_the_gain_of_a_least_squares_fit():
+def test_a_weighted_fit_is_that_of_weighted_least_squares():
+    y = np.sin(3 * X[:, 0]) + X[:, 1]
+    dataset = prepare(Table.of(X, y, 7 * SCALES**2), np.random.default_rng(0))
+    [fitted] = fit([forms.model(0.0, [Term(1.0, (0,))])], dataset.whole, 0)
+    intercept, slope = dataset.spread * fitted.values + [dataset.centre, 0]
+    np.testing.assert_allclose([slope, intercept], np.polyfit(X[:, 0], y, 1, w=SCALES))
+    misses = (y - slope * X[:, 0] - intercept) / dataset.spread
+    assert fitted.training == pytest.approx(np.average(misses**2, weights=SCALES**2))
+
+
+def test_screening_promises_the_gain_of_a_weighted_least_squares_fit():
     y = X[:, 0] * (1 + 0.5 * np.sin(5 * X[:, 1]))
-    slope, intercept = np.polyfit(X[:, 0], y, 1)
+    slope, intercept = np.polyfit(X[:, 0], y, 1, w=SCALES)
     program, values = program_of(forms.model(intercept, [Term(slope, (0,))]))
     entries = np.array([X[:, 1], np.sin(5 * X[:, 1]), np.cos(X[:, 0])], np.float32)
     tuned = tuning.for_kernel(tuning.Screening)
-    found = survey(program, values, DATA, y, entries, np.arange(4), np.full(3, 3), tuned)
+    found = survey(program, values, DATA, y, SCALES, entries, np.arange(4), np.full(3, 3), tuned)
 
     def error(*columns):
-        return np.linalg.lstsq(np.column_stack([np.ones(len(X)), X[:, 0], *columns]), y)[1][0]
+        design = np.column_stack([np.ones(len(X)), X[:, 0], *columns])
+        return np.linalg.lstsq(design * SCALES[:, None], y * SCALES)[1][0]
 
     for site, weight in enumerate([1, X[:, 0]]):
         expected = [1 - error(weight * entry) / error() for entry in entries]

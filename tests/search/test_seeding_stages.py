@@ -14,17 +14,18 @@ from sratlas_search.expressions.library import Library
 from sratlas_search.seeding import selection, tuning
 from sratlas_search.seeding.breeding import Breeder, Brood, Candidate, loss, rated
 from sratlas_search.seeding.dictionary import Supply
-from sratlas_search.seeding.finishing import Finished
 from sratlas_search.seeding.fitting import Fit, fit, predict
 from sratlas_search.seeding.forms import Form, Term, model
 from sratlas_search.seeding.functions import EXP, FUNCTIONS, INV, LOG, SIN
+from sratlas_search.seeding.judging import verdict
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.sample import prepare
 from sratlas_search.seeding.search import Search
+from sratlas_search.seeding.table import Table
 
 X = np.random.default_rng(0).uniform(0.5, 2, (150, 3))
 Y = X[:, 0] * X[:, 1] + np.sin(3 * X[:, 2])
-DATASET = prepare(X, Y, np.random.default_rng(0))
+DATASET = prepare(Table.of(X, Y), np.random.default_rng(0))
 SAMPLE = DATASET.searched
 RULES = Rules.of("infix", None, 30, None)
 
@@ -191,7 +192,8 @@ def test_the_search_finds_a_formula_and_ranks_it_first(library):
     search = Search(
         Supply(library, RULES, SAMPLE), Breeder(SAMPLE, RULES), np.random.default_rng(0)
     )
-    search.run(0.3, [])
+    while search.spent < 0.3 and not search.ended:
+        search.advance()
     losses = [candidate.penalised_loss for candidate in search.ranked]
     assert losses == sorted(losses)
     assert search.ranked[0].fit.exact
@@ -218,10 +220,9 @@ def test_a_new_structure_is_chosen_before_a_slightly_better_copy():
 
 def test_a_finalist_that_fails_on_the_held_out_rows_falls_back():
     [candidate] = Breeder(SAMPLE, RULES).adopt([model(0.0, [column(0), column(2)])])
-    finished = Finished([], 0.5, candidate.fit)
     misleading = replace(DATASET, held_out=replace(DATASET.held_out, y=-DATASET.held_out.y))
-    usual, worse = (selection.final_loss(candidate, finished, d) for d in (DATASET, misleading))
-    assert worse > usual + 0.3
+    usual, worse = (verdict(candidate, candidate.fit, d) for d in (DATASET, misleading))
+    assert worse.penalised_loss > usual.penalised_loss + 0.3
 
 
 def test_retuning_neither_recompiles_kernels_nor_leaves_them_stale():

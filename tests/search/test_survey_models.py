@@ -8,9 +8,10 @@ from sratlas_core.trees import Trees
 from sratlas_search.expressions.library import Library
 from sratlas_search.seeding.fitting import predict
 from sratlas_search.seeding.rules import Rules
-from sratlas_search.seeding.sample import prepare
-from sratlas_search.seeding.seeds import run_search, seed_population
+from sratlas_search.seeding.running import Run
+from sratlas_search.seeding.seeds import seed_population
 from sratlas_search.seeding.survey_models import _prefix, fitted_models
+from sratlas_search.seeding.table import Table
 from tests import oracles
 
 RANDOM = np.random.default_rng(0)
@@ -60,8 +61,9 @@ def test_a_small_count_keeps_the_seeds_and_the_spread(library, found):
 def test_the_quick_writer_keeps_every_models_outputs(library):
     met, rules = [], Rules.of("infix", None, 50, None)
     random = np.random.default_rng(4)
-    dataset = prepare(X, Y, random)
-    run_search(library, X, Y, dataset, rules, 0.08, random, watch=met.append)
+    run = Run(library, Table.of(X, Y), rules, random, met.append)
+    run.spend(0.08)
+    dataset = run.dataset
     trees = Trees.from_prefixes(_prefix(candidate.fit, dataset) for candidate in met)
     expected = [predict(candidate.fit, dataset.whole.data)[: len(Y)] for candidate in met]
     outputs = (sratlas.evaluate(trees, X[:, dataset.columns]) - dataset.centre) / dataset.spread

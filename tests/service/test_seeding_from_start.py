@@ -28,9 +28,9 @@ def values(text, dialect="infix"):
 
 def check(seeds, y):
     """Every seed's R² is true of its tree and of its text, and they come best first."""
-    r2 = [seed.r2 for seed in seeds]
-    np.testing.assert_allclose(r2_of(sratlas.evaluate(seeds.trees, X), y), r2, atol=1e-9)
-    np.testing.assert_allclose([r2_of(values(seed.text), y) for seed in seeds], r2, atol=1e-9)
+    r2, usual = [seed.r2 for seed in seeds], np.setdiff1d(np.arange(len(y)), seeds.wild_rows)
+    for outputs in sratlas.evaluate(seeds.trees, X), np.array([values(s.text) for s in seeds]):
+        np.testing.assert_allclose(r2_of(outputs[:, usual], y[usual]), r2, atol=1e-9)
     assert (np.diff(r2) < 0).all()
     assert seeds.trees.lengths.tolist() == [seed.length for seed in seeds]
     assert not any(seed.given for seed in seeds[1:])

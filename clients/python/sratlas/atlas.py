@@ -375,12 +375,14 @@ class Atlas:
         effort: float = _SEEDING.effort,
         dialect: str = _SEEDING.dialect,
         start: Individuals | None = None,
+        sample_weight: ArrayLike | None = None,
         variables: Sequence[str] | None = None,
         timeout: float | None = None,
     ) -> Seeds:
         """Make an initial population of distinct models that already fit a target.
 
-        The seeds have fitted constants, and no pole within the range of X.
+        The seeds have fitted constants, and no pole within the range of X. A row whose target lies
+        far from what the other rows suggest is not fitted, and is listed in `wild_rows`.
 
         Parameters
         ----------
@@ -407,6 +409,9 @@ class Atlas:
             first seed's R² is at least that of the best of them. If nothing as good is found, the
             first seed is that individual, marked as `given`, even if it has a pole or breaks the
             limits. An individual that cannot be evaluated is left out with a warning.
+        sample_weight : array of shape (rows,), optional
+            How much each row's squared error counts. For error bars, pass `1/error**2`. A row with
+            a weight of 0 is ignored.
         variables : sequence of str, optional
             The names of X's columns in `start`, in order. By default they are a DataFrame's own.
         timeout : float, optional
@@ -434,7 +439,7 @@ class Atlas:
         seeds = self._ask(
             "SeedPopulation", Seeds, timeout, x=X, y=y, size=size, max_length=max_length,
             max_depth=max_depth, operators=operators, random_state=random_state, effort=effort,
-            dialect=dialect, start=given,
+            dialect=dialect, start=given, sample_weight=sample_weight,
         )  # fmt: skip
         warn_of(seeds.errors, "is left out")
         return with_names(seeds, names_of(X))

@@ -829,6 +829,7 @@ class SeedPopulationRequest(_message.Message):
     RANDOM_STATE_FIELD_NUMBER: _builtins.int
     EFFORT_FIELD_NUMBER: _builtins.int
     START_FIELD_NUMBER: _builtins.int
+    SAMPLE_WEIGHT_FIELD_NUMBER: _builtins.int
     size: _builtins.int
     """Seeds to make."""
     max_length: _builtins.int
@@ -859,6 +860,10 @@ class SeedPopulationRequest(_message.Message):
         than the best of them. Unset: none.
         """
 
+    @_builtins.property
+    def sample_weight(self) -> Global___Array:
+        """(rows): how much each row's squared error counts. A row with 0 is ignored. Unset: all alike."""
+
     def __init__(
         self,
         *,
@@ -872,10 +877,11 @@ class SeedPopulationRequest(_message.Message):
         random_state: _builtins.int | None = ...,
         effort: _builtins.float = ...,
         start: Global___Population | None = ...,
+        sample_weight: Global___Array | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_random_state", b"_random_state", "random_state", b"random_state", "start", b"start", "x", b"x", "y", b"y"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_random_state", b"_random_state", "random_state", b"random_state", "sample_weight", b"sample_weight", "start", b"start", "x", b"x", "y", b"y"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_random_state", b"_random_state", "dialect", b"dialect", "effort", b"effort", "max_depth", b"max_depth", "max_length", b"max_length", "operators", b"operators", "random_state", b"random_state", "size", b"size", "start", b"start", "x", b"x", "y", b"y"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_random_state", b"_random_state", "dialect", b"dialect", "effort", b"effort", "max_depth", b"max_depth", "max_length", b"max_length", "operators", b"operators", "random_state", b"random_state", "sample_weight", b"sample_weight", "size", b"size", "start", b"start", "x", b"x", "y", b"y"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__random_state: _TypeAlias = _typing.Literal["random_state"]  # noqa: Y015
     _WhichOneofArgType__random_state: _TypeAlias = _typing.Literal["_random_state", b"_random_state"]  # noqa: Y015
@@ -897,7 +903,7 @@ class Seed(_message.Message):
     text: _builtins.str
     """Infix over x0, x1, ..., which are the columns of `x`."""
     r2: _builtins.float
-    """1 - SSE/SST of the seed as it stands, on all the rows."""
+    """1 - SSE/SST of the seed as it stands, under the weights and without the wild rows."""
     length: _builtins.int
     depth: _builtins.int
     front: _builtins.bool
@@ -958,6 +964,7 @@ class SeedPopulationResponse(_message.Message):
     TREES_FIELD_NUMBER: _builtins.int
     SHORTFALL_FIELD_NUMBER: _builtins.int
     ERRORS_FIELD_NUMBER: _builtins.int
+    WILD_ROWS_FIELD_NUMBER: _builtins.int
     build_id: _builtins.str
     shortfall: _builtins.str
     """Why there are fewer seeds than were asked for. Empty: there are enough."""
@@ -975,6 +982,10 @@ class SeedPopulationResponse(_message.Message):
     def errors(self) -> _containers.ScalarMap[_builtins.int, _builtins.str]:
         """Why an individual of `start` could not be used, by position."""
 
+    @_builtins.property
+    def wild_rows(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The rows that were not fitted, because their targets lie far from what the others suggest."""
+
     def __init__(
         self,
         *,
@@ -983,10 +994,11 @@ class SeedPopulationResponse(_message.Message):
         trees: Global___Trees | None = ...,
         shortfall: _builtins.str = ...,
         errors: _abc.Mapping[_builtins.int, _builtins.str] | None = ...,
+        wild_rows: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["trees", b"trees"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "errors", b"errors", "seeds", b"seeds", "shortfall", b"shortfall", "trees", b"trees"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_id", b"build_id", "errors", b"errors", "seeds", b"seeds", "shortfall", b"shortfall", "trees", b"trees", "wild_rows", b"wild_rows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

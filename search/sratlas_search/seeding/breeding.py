@@ -45,11 +45,15 @@ class Candidate:
     """How often it has been a parent."""
 
 
-def rated(fitted: Fit, length: int, rows: int) -> Candidate:
-    """Rate a model that was fitted on this many rows, charging for its nodes and its functions."""
+def size_charge(form: Form, length: int, rows: int) -> float:
+    """Return what a model's nodes and functions add to its loss on this many rows."""
     charge = tuning.Rating.node_charge / rows + tuning.Rating.least_node_charge
-    size = length + sum(map(_CHARGES.__getitem__, fitted.form.functions))
-    return Candidate(fitted, length, loss(fitted.error) + charge * size)
+    return charge * (length + sum(map(_CHARGES.__getitem__, form.functions)))
+
+
+def rated(fitted: Fit, length: int, rows: int) -> Candidate:
+    """Rate a model that was fitted on this many rows."""
+    return Candidate(fitted, length, loss(fitted.error) + size_charge(fitted.form, length, rows))
 
 
 @dataclass
@@ -136,6 +140,7 @@ class Breeder:
             values,
             sample.data,
             sample.y,
+            sample.scales,
             dictionary.units,
             bands,
             ends,

@@ -6,12 +6,12 @@ from itertools import chain, islice
 import numpy as np
 
 from sratlas_search.seeding import selection, tuning
-from sratlas_search.seeding.breeding import Breeder, Candidate
+from sratlas_search.seeding.breeding import Breeder
 from sratlas_search.seeding.dictionary import Supply
 from sratlas_search.seeding.finishing import Finished, Finisher
 from sratlas_search.seeding.fitting import Fit, fit
 from sratlas_search.seeding.forms import model
-from sratlas_search.seeding.sample import Dataset
+from sratlas_search.seeding.judging import judge
 from sratlas_search.seeding.search import Search
 
 
@@ -25,7 +25,7 @@ def choose_seeds(
     """
     tuned, limit = tuning.Choosing, search.breeder.rules.max_length
     candidates = selection.by_turns([c for c in search.ranked if c.length <= limit])
-    finalists = _finalists(candidates[: tuned.finalists], finisher, finisher.dataset)
+    finalists = [finished for _, finished in judge(candidates[: tuned.finalists], finisher)]
     pool = chain(
         (c.fit for c in candidates[tuned.finalists :] if c.fit.training > tuned.same_r2),
         _single_terms(search.supply, search.breeder, search.random),
@@ -62,19 +62,6 @@ class _Chosen:
                 self.kept.append(seed)
 
 
-def _finalists(candidates: list[Candidate], finisher: Finisher, dataset: Dataset) -> list[Finished]:
-    """Refit models on all rows, and order them by how well they should do on new ones."""
-    refitted = finisher.finish(
-        [candidate.fit for candidate in candidates], tuning.Choosing.refitting_steps
-    )
-    rated = [
-        (selection.final_loss(c, f, dataset), f)
-        for c, f in zip(candidates, refitted, strict=True)
-        if f
-    ]
-    return [finished for _, finished in sorted(rated, key=lambda pair: pair[0])]
-
-
 def _fill(
     seeds: _Chosen, pool: Iterator[Fit], finisher: Finisher, size: int, random: np.random.Generator
 ) -> None:
@@ -97,9 +84,10 @@ def _fill(
 def _single_terms(supply: Supply, breeder: Breeder, random: np.random.Generator) -> Iterator[Fit]:
     """Yield the better half of each draw of library terms, scaled but not otherwise fitted."""
     sample, rules, tuned = breeder.sample, breeder.rules, tuning.Choosing
+    weighted = sample.scaled_y * sample.scales[: len(sample.y)]
     while True:
         dictionary = supply.draw(tuned.single_terms_drawn, np.ones(len(sample.data)), random)
-        order = np.argsort(-np.abs(np.einsum("ij,j->i", dictionary.units, sample.y)), stable=True)
+        order = np.argsort(-np.abs(np.einsum("ij,j->i", dictionary.units, weighted)), stable=True)
         forms = (
             model(0.0, [dictionary.term(which)])
             for which in order[dictionary.lengths[order] <= rules.max_length]

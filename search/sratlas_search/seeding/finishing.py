@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sratlas_core.arrays import F64
 from sratlas_core.evaluate import evaluate
-from sratlas_core.scaling import Target, compare
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Kind, Node, Trees, variable
 from sratlas_search.seeding import tuning
@@ -26,36 +24,40 @@ class Finished:
     prefix: list[Node]
     """Its tree in the engine's shape, with unprotected operators."""
     r2: float
-    """The tree's R² on all of the caller's rows."""
+    """The tree's weighted R² on all the rows that are not wild."""
     fit: Fit
 
 
 class Finisher:
     """Turns the search's models into trees over the caller's columns, in the target's units."""
 
-    def __init__(self, X: F64, y: F64, dataset: Dataset, rules: Rules) -> None:
-        self._X, self._y, self.dataset, self._rules = X, y, dataset, rules
-        self._writer, self._target = Writer(rules), Target.of(y)
+    def __init__(self, dataset: Dataset, rules: Rules) -> None:
+        self._X, self.dataset, self._rules = dataset.table.X, dataset, rules
+        self._writer = Writer(rules)
 
     def finish(self, models: Sequence[Fit], steps: int) -> list[Finished | None]:
-        """Refit models on the whole sample, and write them out.
-
-        A model is dropped if it breaks the rules, or if the engine's protected operators would
-        change its values, so that its text and the engine agree.
-        """
+        """Refit models on the whole sample, and write them out."""
         fits: dict[int, Fit] = {}
 
         def work(start: int, stop: int) -> None:
             fits.update(enumerate(refit(models[start:stop], self.dataset.whole, steps), start))
 
         parallel(work, len(models), tuning.Writing.refitted_together)
-        sound = [i for i in range(len(models)) if fits[i].error < np.inf]
-        finished: list[Finished | None] = [None] * len(models)
-        step = max(1, tuning.Writing.outputs_at_once // len(self._y))
+        return self.as_they_stand([fits[i] for i in range(len(models))])
+
+    def as_they_stand(self, fits: Sequence[Fit]) -> list[Finished | None]:
+        """Write models out with the constants that they have.
+
+        A model is dropped if it breaks the rules, or if the engine's protected operators would
+        change its values, so that its text and the engine agree.
+        """
+        sound = [i for i, fitted in enumerate(fits) if fitted.error < np.inf]
+        finished: list[Finished | None] = [None] * len(fits)
+        step = max(1, tuning.Writing.outputs_at_once // len(self._X))
         for batch in (sound[start : start + step] for start in range(0, len(sound), step)):
-            plain = self._written([fits[i] for i in batch])
+            plain = self.written([fits[i] for i in batch])
             values, native = evaluate(plain, self._X), self._rules.native(plain)
-            r2 = compare(values, self._target).r2
+            r2 = self.dataset.table.compare(values).r2
             good = self._rules.fit(plain) & (r2 > 0)
             if native.symbols != plain.symbols:
                 good &= (evaluate(native, self._X) == values).all(axis=1)
@@ -63,7 +65,8 @@ class Finisher:
                 finished[batch[at]] = Finished(plain.prefix(at), float(r2[at]), fits[batch[at]])
         return finished
 
-    def _written(self, fits: Sequence[Fit]) -> Trees:
+    def written(self, fits: Sequence[Fit]) -> Trees:
+        """Write models as trees, unchecked. One whose constants overflow gets no nodes."""
         dataset, prefixes = self.dataset, []
         for fitted in fits:
             model = fitted.model()

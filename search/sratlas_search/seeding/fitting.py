@@ -28,11 +28,12 @@ from sratlas_search.seeding.tape import (
     read_code,
 )
 
-_TRAINING, _PASSES, _FRAGILE, _BY_ROW, _RUN_RATIO, _LEVERAGE = _RESULTS = range(6)
+_TRAINING, _PASSES, _FRAGILE, _BY_ROW, _RUN_RATIO, _LEVERAGE, _SWING = _RESULTS = range(7)
 """The columns of the kernel's results, which have a row for each model.
 
 They hold the training error, the passes made over the rows, whether the model is undefined just
-outside the data, and the three results of `_cross_validate`. A rejected model keeps infinities.
+outside the data, the three results of `_cross_validate`, and that of `_swing`. A rejected model
+keeps infinities.
 """
 
 
@@ -44,7 +45,7 @@ class Fit:
     """The model's structure. Its own constants are out of date, and `values` replace them."""
     values: F64
     training: float
-    """The mean squared error on the rows that it was fitted on."""
+    """The weighted mean squared error on the rows that it was fitted on."""
     error: float
     """The error expected on new rows, or infinity if the model is rejected."""
     work: float
@@ -89,7 +90,7 @@ def _fitted(
     if incumbents is None:
         incumbents = np.full(len(forms), np.inf)
     tuned = tuning.for_kernel(tuning.Fitting), tuning.for_kernel(tuning.Validating)
-    arrays = sample.data, sample.y, sample.boxes, incumbents
+    arrays = sample.data, sample.scaled_y, sample.scales, sample.gaps, sample.boxes, incumbents
     _fit_all(code, codes, values, starts, *arrays, steps, compiled_functions(), *tuned, results)
     errors = _expected_errors(results, len(sample.y))
     work = _work(results[:, _PASSES], np.diff(starts), len(sample.y))
@@ -104,6 +105,7 @@ def _expected_errors(results: F64, rows: int) -> F64:
     # This is the geometric mean of the errors by rows and by runs, raised by the leverage.
     ratios = results[:, _RUN_RATIO].clip(1, tuned.largest_run_ratio)
     errors = results[:, _BY_ROW] * np.sqrt(ratios) * (1 + results[:, _LEVERAGE])
+    errors += np.fmin(results[:, _SWING], tuned.largest_swing_factor * errors)
     charges = tuned.fragile_rows * errors / rows
     charges += np.minimum(tuned.largest_fragile_charge, tuned.fragile_factor * errors)
     errors += (results[:, _FRAGILE] > 0) * np.nan_to_num(charges)
@@ -120,24 +122,25 @@ def _work(passes: F64, constants: I64, rows: int) -> F64:
 def predict(fitted: Fit, data: F64) -> F64:
     """Return a model's outputs on data of the shape (columns, rows)."""
     program = program_of(fitted.form)
-    tape = new_tape(program, data.shape[1])
+    tape = new_tape(program, np.ones(data.shape[1]))
     forward(program, fitted.values, data, data.shape[1], tape)
     return np.asarray(tape.outputs[-1])
 
 
 @kernel
 def _fit_all(
-    code: I32, codes: I64, values: F64, starts: I64, data: F64, y: F64, boxes: F64, incumbents: F64,
-    steps: int, functions: Compiled, fitting: tuning.Fitting, validating: tuning.Validating,
-    results: F64,
+    code: I32, codes: I64, values: F64, starts: I64, data: F64, y: F64, scales: F64, gaps: F64,
+    boxes: F64, incumbents: F64, steps: int, functions: Compiled, fitting: tuning.Fitting,
+    validating: tuning.Validating, results: F64,
 ) -> None:  # fmt: skip
     """Fit, check and cross-validate each model, changing its `values` in place.
 
-    The models lie end to end in `code` and `values`, at the offsets `codes` and `starts`.
+    The models lie end to end in `code` and `values`, at the offsets `codes` and `starts`. The
+    target `y` is already multiplied by the rows' `scales`.
     """
     for model in range(len(results)):
         program = read_code(code[codes[model] : codes[model + 1]], functions.facts)
-        own, tape = values[starts[model] : starts[model + 1]], new_tape(program, data.shape[1])
+        own, tape = values[starts[model] : starts[model + 1]], new_tape(program, scales)
         fitted, rows = fitted_constants(program, own)
         inner = rows[program.biases[-2]]
         work = new_workspace(np.empty((len(fitted), len(y))), len(own))
@@ -155,6 +158,7 @@ def _fit_all(
             )
             results[model, _BY_ROW], results[model, _RUN_RATIO] = by_row, ratio
             results[model, _LEVERAGE] = leverage
+            results[model, _SWING] = _swing(program, own, gaps, tape, validating.free_swing)
 
 
 class _Problem(NamedTuple):
@@ -175,10 +179,15 @@ def _project(problem: _Problem, values: F64, work: Workspace, tuned: tuning.Fitt
     n, first, gram = len(y), program.biases[-2], work.term_gram
     if not forward(program, values, data, n, tape):
         return math.inf
-    error = solve_linear(tape.products[first:], y, tuned.linear_damping, work)
+    # The Jacobian is free between steps, so the scaled terms borrow its last rows.
+    terms = work.jacobian[len(work.jacobian) - len(values) + first :]
+    for k in range(len(terms)):
+        for i in range(n):
+            terms[k, i] = tape.adjoints[-1, i] * tape.products[first + k, i]
+    error = solve_linear(terms, y, tuned.linear_damping, work)
     for k in range(len(values) - first):
         coefficient = values[first + k] = work.coefficients[k]
-        squares = coefficient**2 * (gram[k, k] - gram[k, 0] ** 2 / n)
+        squares = coefficient**2 * (gram[k, k] - gram[k, 0] ** 2 / gram[0, 0])
         if not squares < tuned.largest_term_variance * n:
             return math.inf
     return error
@@ -225,7 +234,9 @@ def _cross_validate(
     forward(program, values, data, total, tape)
     backward(program, values, data, total, tape, rows, basis)
     orthonormalise(basis, n, tuned.ridge)
-    residual = y - tape.outputs[-1, :n]
+    residual = np.empty(n)
+    for i in range(n):
+        residual[i] = y[i] - tape.adjoints[-1, i] * tape.outputs[-1, i]
     for k in range(count):
         for i in range(total):
             leverage[i] += basis[k, i] ** 2
@@ -257,3 +268,19 @@ def _cross_validate(
     if inside < tuned.largest_mean_leverage:
         return by_row / n, by_run / by_row, max(outside - inside, 0.0)
     return math.inf, math.inf, math.inf
+
+
+@borrowing_kernel
+def _swing(program: Program, values: F64, gaps: F64, tape: Tape, free: float) -> float:
+    """Return the mean square by which a model, inside a gap, passes its values at both ends.
+
+    `gaps` is as in `Sample`. A swing up to `free` is not counted.
+    """
+    count, total = gaps.shape[1] // 3, 0.0
+    forward(program, values, gaps, 3 * count, tape)
+    outputs = tape.outputs[-1]
+    for i in range(count):
+        one, other, inside = outputs[i], outputs[count + i], outputs[2 * count + i]
+        excess = max(inside - max(one, other), min(one, other) - inside) - free
+        total += max(excess, 0.0) ** 2 / count
+    return total

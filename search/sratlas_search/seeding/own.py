@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from sratlas_core.arrays import F64
 from sratlas_core.trees import Kind
 from sratlas_search.columns import best_columns
 from sratlas_search.expressions.library import Library
@@ -14,9 +13,7 @@ from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.sample import Dataset
 
 
-def own_models(
-    library: Library, X: F64, y: F64, dataset: Dataset, rules: Rules, longest: int
-) -> list[Form]:
+def own_models(library: Library, dataset: Dataset, rules: Rules, longest: int) -> list[Form]:
     """Return the atlas's own expressions that fit best as they stand.
 
     If X has more columns than the expressions have variables, the best columns are used.
@@ -25,6 +22,7 @@ def own_models(
     used = [s.column for s in library.own.symbols if s.kind == Kind.VARIABLE]
     if not (len(entries) and used):
         return []
+    X, y = dataset.table.usual
     rows, own = sample_rows(X, y), library.own[entries]
     X, y, columns = X[rows], y[rows], tuple(range(X.shape[1]))
     r2 = score_trees(own, X, y)

@@ -32,13 +32,14 @@ class Rules:
         """Return the rules of an engine, given its dialect and its operators in that dialect."""
         engine = dialect_named(dialect)
         meanings = frozenset(engine.printed) if operators is None else engine.meanings(operators)
-        rules = Rules(meanings, engine.weighted, max_length, max_depth or np.inf)
-        if not {"add", "mul"} <= rules.writable:
+        return Rules(meanings, engine.weighted, max_length, max_depth or np.inf)
+
+    def __post_init__(self) -> None:
+        if not {"add", "mul"} <= self.writable:
             raise InputError(
                 "seeds are scaled to fit the target, so the operators must include add or sub, "
                 "and mul or div"
             )
-        return rules
 
     @cached_property
     def unprotected(self) -> frozenset[str]:

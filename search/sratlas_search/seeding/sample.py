@@ -1,14 +1,14 @@
 """The rows and columns of the caller's data that the search uses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from sratlas_core.arrays import F64, I64, plain
 from sratlas_core.errors import InputError
-from sratlas_core.phenotype import peak, unit_scale
-from sratlas_core.scaling import unit_target
 from sratlas_search.seeding import tuning
+from sratlas_search.seeding.table import Table
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,15 @@ class Sample:
 
     data: F64
     """(columns, rows + probes). Probes are points near the rows, and have no target."""
+    origins: I64
+    """The table's row that each row is, and then the one that each probe started from."""
     y: F64
-    """The target, with a mean of about 0 and a variance of about 1."""
+    """The target, with a weighted mean of about 0 and a weighted variance of about 1."""
+    scales: F64
+    """The square root of the weight of each row and probe. The rows' weights have a mean of 1."""
+    gaps: F64
+    """(columns, 3*gaps): points at the lower ends of wide gaps between a column's values, the same
+    points at the upper ends, and then the same points inside the gaps."""
     boxes: F64
     """(2, columns, 2): each column's least and largest value over all the caller's rows, and then
     the same with a margin on either side."""
@@ -28,16 +35,32 @@ class Sample:
         """The data without the probes, as (columns, rows)."""
         return self.data[:, : len(self.y)]
 
+    @cached_property
+    def scaled_y(self) -> F64:
+        """The target times the rows' scales."""
+        return self.y * self.scales[: len(self.y)]
+
+    def errors(self, outputs: F64) -> F64:
+        """Return the weighted squared error on each row, of outputs that may include the probes."""
+        rows = len(self.y)
+        return np.asarray((outputs[..., :rows] * self.scales[:rows] - self.scaled_y) ** 2)
+
+    def weighted_as(self, table: Table) -> Sample:
+        """Return the same rows with the table's standard target and weights."""
+        rows, scales = len(self.origins) - tuning.Sampling.probes, np.ones(len(self.origins))
+        if table.weights is not None:
+            weights = table.weights[self.origins]
+            scales = np.sqrt(weights / (weights[:rows].mean() or 1))
+        return replace(self, y=table.target.standard[self.origins[:rows]], scales=scales)
+
 
 @dataclass(frozen=True)
 class Dataset:
     """The caller's data, split into the samples that the stages of seeding use."""
 
+    table: Table
     columns: I64
     """The caller's columns that the samples hold."""
-    centre: float
-    spread: float
-    """The target is `centre + spread*y` for the samples' y."""
     searched: Sample
     """The rows that the search fits its models on."""
     held_out: Sample | None
@@ -45,19 +68,32 @@ class Dataset:
     whole: Sample
     """Both of those together, for the final fits."""
 
+    @property
+    def centre(self) -> float:
+        """The target is `centre + spread*y` for the samples' y."""
+        return self.table.target.centre
 
-def prepare(X: F64, y: F64, random: np.random.Generator) -> Dataset:
-    """Standardise the target, and choose the columns and the rows of each sample."""
-    tuned = tuning.Sampling
-    unit = unit_target(y) * len(y) ** 0.5
-    scale = unit_scale(peak(y))
-    centre, spread = float((y * scale).mean()) / scale, float((y * scale) @ unit) / len(y) / scale
-    whole = _some(np.arange(len(y)), tuned.refitted_rows, random)
-    columns = _useful(X, whole, unit[whole])
+    @property
+    def spread(self) -> float:
+        return self.table.target.spread
+
+    def weighted_as(self, table: Table) -> Dataset:
+        """Return the same samples of a table that differs only in which rows are wild."""
+        searched, whole = self.searched.weighted_as(table), self.whole.weighted_as(table)
+        held_out = self.held_out.weighted_as(table) if self.held_out else None
+        return Dataset(table, self.columns, searched, held_out, whole)
+
+
+def prepare(table: Table, random: np.random.Generator) -> Dataset:
+    """Choose the columns and the rows of each sample."""
+    tuned, X, standard = tuning.Sampling, table.X, table.target.standard
+    whole = _some(np.arange(len(X)), tuned.refitted_rows, random)
+    weighted = standard if table.weights is None else standard * table.weights
+    columns = _useful(X, whole, weighted[whole])
     box = np.column_stack([X.min(axis=0), X.max(axis=0)])[columns]
 
     def take(rows: I64) -> Sample:
-        return _sample(X[np.ix_(rows, columns)], unit[rows], box, random)
+        return _sample(X[np.ix_(rows, columns)], rows, box, random).weighted_as(table)
 
     # The middle run of every few is held out, so that sorted data keeps both of its ends.
     runs = np.arange(len(whole)) * tuned.runs // len(whole)
@@ -66,7 +102,7 @@ def prepare(X: F64, y: F64, random: np.random.Generator) -> Dataset:
     searched = _some(whole[~held], tuned.searched_rows, random)
     others = np.setdiff1d(whole, searched)
     held_out = take(others) if len(others) else None
-    return Dataset(columns, centre, spread, take(searched), held_out, take(whole))
+    return Dataset(table, columns, take(searched), held_out, take(whole))
 
 
 def _some(rows: I64, most: int, random: np.random.Generator) -> I64:
@@ -99,16 +135,44 @@ def _correlations(X: F64, y: F64) -> F64:
     return scores
 
 
-def _sample(X: F64, y: F64, box: F64, random: np.random.Generator) -> Sample:
-    """Make a sample of some rows, and add its probes.
+def _sample(X: F64, rows: I64, box: F64, random: np.random.Generator) -> Sample:
+    """Make a sample of some rows with its probes, and as yet no target.
 
     Probes step away from rows in the directions that the data vary in. In a column of one sign they
     go at most half the way to zero, where logarithms and divisions fail.
     """
-    start, towards, away = X[random.integers(len(X), size=(3, tuning.Sampling.probes))]
+    drawn = random.integers(len(X), size=(3, tuning.Sampling.probes))
+    start, towards, away = X[drawn]
     low, high = box.T
     wide = box + tuning.Sampling.margin * (high - low)[:, None] * [-1, 1]
     least = np.where(low >= 0, np.maximum(wide[:, 0], low / 2), wide[:, 0])
     most = np.where(high <= 0, np.minimum(wide[:, 1], high / 2), wide[:, 1])
     probes = np.clip(start + tuning.Sampling.probe_step * (towards - away), least, most)
-    return Sample(plain(np.vstack([X, probes]).T, np.float64), y, np.stack([box, wide]))
+    data, none = plain(np.vstack([X, probes]).T, np.float64), np.zeros(0)
+    return Sample(data, np.r_[rows, rows[drawn[0]]], none, none, _gaps(X), np.stack([box, wide]))
+
+
+def _gaps(X: F64) -> F64:
+    """Return points on both sides of the wide gaps between a column's values, and inside them.
+
+    A column with only two values is a switch, which has nothing in between.
+    """
+    tuned, random = tuning.Sampling, np.random.default_rng(0)
+    ordered = np.sort(X, axis=0)
+    widths = np.diff(ordered / 2, axis=0)
+    wide = (widths > tuned.wide_gap * widths.sum(axis=0)) & ((widths > 0).sum(axis=0) > 1)
+    places, columns = np.nonzero(wide)
+    if not len(places):
+        return np.zeros((X.shape[1], 0))
+    # The points are spread evenly over the gaps' total width, so that few gaps are missed.
+    ends = np.cumsum(widths[wide] / widths.sum(axis=0)[columns])
+    spots = (np.arange(count := tuned.probes // 3) + random.random(count)) / count
+    chosen = ends.searchsorted(spots * ends[-1])
+    places, columns = places[chosen], columns[chosen]
+    low, high = ordered[places, columns], ordered[places + 1, columns]
+    beside = (X[:, columns] == low) | (X[:, columns] == high)
+    points = np.tile(X[(beside * random.random(beside.shape)).argmax(axis=0)], (3, 1))
+    share = random.uniform(0.1, 0.9, count)
+    inside = low * (1 - share) + high * share
+    points[np.arange(3 * count), np.tile(columns, 3)] = np.r_[low, high, inside]
+    return plain(points.T, np.float64)

@@ -37,20 +37,23 @@ class Survey(NamedTuple):
 
 @summing_kernel
 def survey(
-    program: Program, values: F64, data: F64, y: F64, units: F32, bands: I64, ends: I64,
-    tuned: tuning.Screening,
+    program: Program, values: F64, data: F64, y: F64, scales: F64, units: F32, bands: I64,
+    ends: I64, tuned: tuning.Screening,
 ) -> Survey:  # fmt: skip
     """Find the entries of a dictionary that would help a model most at each of its sites.
 
     `units` holds the entries' standardised outputs, and a site tries the first `ends[site]` of
-    them. Band b is made of the entries from `bands[b]` up to `bands[b + 1]`.
+    them. Band b is made of the entries from `bands[b]` up to `bands[b + 1]`. Each row's error
+    is multiplied by its scale.
     """
     n, (fitted, rows) = len(y), fitted_constants(program, values)
-    tape, basis, count = new_tape(program, n), np.empty((len(fitted), n)), len(fitted)
+    tape, basis, count = new_tape(program, scales[:n]), np.empty((len(fitted), n)), len(fitted)
     forward(program, values, data, n, tape)
     backward(program, values, data, n, tape, rows, basis)
     orthonormalise(basis, n, tuned.ridge)
-    residual = y - tape.outputs[-1]
+    residual = np.empty(n)
+    for i in range(n):
+        residual[i] = scales[i] * (y[i] - tape.outputs[-1, i])
     error = dot(residual, residual, n)
     for k in range(count):
         along = dot(basis[k], residual, n)
@@ -87,7 +90,8 @@ def survey(
                 tuned,
             )
     # The whole model is screened as a factor, which frees its bias too.
-    weights = tape.outputs[-1] - values[program.biases[-2]]
+    for i in range(n):
+        weights[i] = scales[i] * (tape.outputs[-1, i] - values[program.biases[-2]])
     _screen(weights, basis, residual, error, units[: ends[-1]], bands, found, len(values), tuned)
     return found
 

@@ -32,31 +32,38 @@ class Search:
         self._found: dict[tuple[int, float], Candidate] = {}
         self.ranked: list[Candidate] = []
         """The models kept so far, with the lowest penalised loss first."""
+        self.spent = 0.0
+        """The effort that the rounds have cost."""
+        self._settled = 0
 
-    def run(self, effort: float, given: Sequence[Form]) -> None:
-        """Search until the effort is spent, or an exact fit has stopped getting shorter.
+    @property
+    def ended(self) -> bool:
+        """Whether an exact fit has stopped getting shorter, or no model could be made at all."""
+        return self._settled >= tuning.Searching.patience or bool(self.spent and not self.ranked)
 
-        The `given` models join the children of the first round.
-        """
-        tuned, drawing, costs = tuning.Searching, tuning.Drawing, tuning.Work
-        rows, work, settled = len(self.breeder.sample.y), 0.0, 0
-        while work < effort * costs.budget and settled < tuned.patience:
-            before = self.ranked[0].penalised_loss if self.ranked else math.inf
-            size = drawing.numbers // (rows + drawing.overhead_rows)
-            size *= 1 if self.ranked else drawing.first_round
-            dictionary = self.supply.draw(size, self._relevance(), self.random)
-            broods = self._breed(self._parents() if self.ranked else [None], dictionary)
-            self._keep(child for brood in broods for child in brood.children)
-            if given and not work:
-                self._keep(self.breeder.adopt(given))
-            drawn = costs.per_drawn_output * size * (rows + costs.overhead_rows)
-            work += drawn + sum(brood.work for brood in broods)
-            if not self.ranked:
-                return
+    def advance(self, given: Sequence[Form] = ()) -> None:
+        """Run one round. The `given` models join its children."""
+        drawing, costs, rows = tuning.Drawing, tuning.Work, len(self.breeder.sample.y)
+        before = self.ranked[0].penalised_loss if self.ranked else math.inf
+        size = drawing.numbers // (rows + drawing.overhead_rows)
+        size *= 1 if self.ranked else drawing.first_round
+        dictionary = self.supply.draw(size, self._relevance(), self.random)
+        broods = self._breed(self._parents() if self.ranked else [None], dictionary)
+        self._keep(child for brood in broods for child in brood.children)
+        if given:
+            self._keep(self.breeder.adopt(given))
+        drawn = costs.per_drawn_output * size * (rows + costs.overhead_rows)
+        self.spent += (drawn + sum(brood.work for brood in broods)) / costs.budget
+        if self.ranked:
             best = self.ranked[0]
             solved = best.fit.exact and best.length <= self.breeder.rules.max_length
-            stalled = best.penalised_loss > before - tuned.least_improvement
-            settled = settled + 1 if solved and stalled else 0
+            stalled = best.penalised_loss > before - tuning.Searching.least_improvement
+            self._settled = self._settled + 1 if solved and stalled else 0
+
+    def move_to(self, supply: Supply, breeder: Breeder, carried: Sequence[Candidate]) -> None:
+        """Go on with other rows or weights, from some of the models found so far."""
+        self.supply, self.breeder, self._found, self._settled = supply, breeder, {}, 0
+        self._keep(breeder.adopt([candidate.fit.model() for candidate in carried]))
 
     def _breed(self, parents: Sequence[Candidate | None], dictionary: Dictionary) -> list[Brood]:
         """Breed the parents in parallel.

@@ -12,15 +12,12 @@ from sratlas_core.trees import Trees
 from sratlas_proto.results import Seed, Seeds
 from sratlas_search.expressions.library import Library
 from sratlas_search.seeding import selection, tuning
-from sratlas_search.seeding.breeding import Breeder
 from sratlas_search.seeding.choosing import choose_seeds
-from sratlas_search.seeding.dictionary import Supply
 from sratlas_search.seeding.finishing import Finisher
-from sratlas_search.seeding.own import own_models
 from sratlas_search.seeding.rules import Rules
-from sratlas_search.seeding.sample import Dataset, prepare
-from sratlas_search.seeding.search import Search, Watcher
+from sratlas_search.seeding.running import Run
 from sratlas_search.seeding.start import Start
+from sratlas_search.seeding.table import Table
 
 
 def seed_population(
@@ -36,6 +33,7 @@ def seed_population(
     random_state: int,
     effort: float,
     start: Trees,
+    sample_weight: F64 | None = None,
 ) -> Seeds:
     """Make a population of fitted models. `Atlas.seed_population` explains the arguments.
 
@@ -43,12 +41,14 @@ def seed_population(
     """
     rules = Rules.of(dialect, operators, max_length, max_depth)
     random = np.random.default_rng(random_state)
-    dataset = prepare(X, y, random)
-    given = Start(start, X, y, dataset, rules)
-    search = run_search(library, X, y, dataset, rules, effort, random, start=given)
+    run = Run(library, Table.of(X, y, sample_weight), rules, random)
+    given = Start(start, run.dataset, rules)
+    run.spend(effort, given)
+    if given.dataset is not run.dataset:  # other rows have turned out to be wild
+        given = Start(start, run.dataset, rules)
     champion = given.champion()
     least_r2 = champion.r2 if champion else 0.0
-    chosen = choose_seeds(search, Finisher(X, y, dataset, rules), size, least_r2)
+    chosen = choose_seeds(run.search, Finisher(run.dataset, rules), size, least_r2)
 
     plain = Trees.from_prefixes(seed.prefix for seed in chosen)
     trees = rules.native(plain)
@@ -61,28 +61,7 @@ def seed_population(
         first = int(bool(rows) and champion.r2 - rows[0].r2 < tuning.Choosing.same_r2)
         rows = [_Row(champion.text, champion.r2, (), True), *rows[first:]][:size]
         trees = Trees.concatenate([champion.tree, trees[first:]])[:size]
-    return _result(rows, trees, size, given.errors)
-
-
-def run_search(
-    library: Library,
-    X: F64,
-    y: F64,
-    dataset: Dataset,
-    rules: Rules,
-    effort: float,
-    random: np.random.Generator,
-    *,
-    start: Start | None = None,
-    watch: Watcher | None = None,
-) -> Search:
-    """Search for models of y, starting from the atlas's own expressions and the caller's."""
-    supply, breeder = Supply(library, rules, dataset.searched), Breeder(dataset.searched, rules)
-    given = own_models(library, X, y, dataset, rules, breeder.longest)
-    given += start.models(breeder.longest) if start else []
-    search = Search(supply, breeder, random, watch)
-    search.run(effort, given)
-    return search
+    return _result(rows, trees, size, given.errors, run.dataset.table)
 
 
 class _Row(NamedTuple):
@@ -94,7 +73,9 @@ class _Row(NamedTuple):
     given: bool
 
 
-def _result(rows: list[_Row], trees: Trees, size: int, errors: Mapping[int, str]) -> Seeds:
+def _result(
+    rows: list[_Row], trees: Trees, size: int, errors: Mapping[int, str], table: Table
+) -> Seeds:
     lengths, depths = trees.lengths.tolist(), measure(trees, "depth").astype(int).tolist()
     leading = selection.front(lengths, [row.r2 for row in rows]).tolist()
     seeds = tuple(
@@ -106,4 +87,5 @@ def _result(rows: list[_Row], trees: Trees, size: int, errors: Mapping[int, str]
         "distinct, defined throughout the data's range and correlated with the target, within "
         "the operators, length and depth allowed"
     )
-    return Seeds(seeds, trees, shortfall * (len(rows) < size), errors)
+    wild = tuple(table.places[table.wild].tolist())
+    return Seeds(seeds, trees, shortfall * (len(rows) < size), errors, wild)

@@ -10,12 +10,10 @@ from sratlas_core.arrays import Bools
 from sratlas_core.trees import Symbol, Trees, operator, variable
 from sratlas_search.distances.distance import DistanceMatrix
 from sratlas_search.seeding import tuning
-from sratlas_search.seeding.breeding import Candidate, loss
-from sratlas_search.seeding.finishing import Finished
-from sratlas_search.seeding.fitting import Fit, predict
+from sratlas_search.seeding.breeding import Candidate
+from sratlas_search.seeding.fitting import Fit
 from sratlas_search.seeding.forms import Form
 from sratlas_search.seeding.functions import FUNCTIONS, PLAIN
-from sratlas_search.seeding.sample import Dataset
 
 
 def by_turns(ranked: Sequence[Candidate]) -> list[Candidate]:
@@ -26,24 +24,6 @@ def by_turns(ranked: Sequence[Candidate]) -> list[Candidate]:
         seen[candidate.length] = seen.get(candidate.length, 0) + 1
         places.append(seen[candidate.length])
     return [ranked[i] for i in np.argsort(places, stable=True)]
-
-
-def final_loss(candidate: Candidate, refitted: Finished, dataset: Dataset) -> float:
-    """Return a finalist's penalised loss in the light of all the rows. Lower is better.
-
-    It blends the cross-validated loss after refitting with the loss on the rows that were held out
-    of the search, which count by their number. The charge for size shrinks as rows are added.
-    """
-    tuned = tuning.Choosing
-    charge = candidate.penalised_loss - loss(candidate.fit.error)
-    blended = loss(refitted.fit.error)
-    if held := dataset.held_out:
-        with np.errstate(all="ignore"):
-            error = np.mean((predict(candidate.fit, held.data)[: len(held.y)] - held.y) ** 2)
-        share = tuned.held_out_weight * len(held.y) / len(dataset.whole.y)
-        weight = min(tuned.largest_held_out_share, share)
-        blended += weight * (loss(np.fmin(error, tuned.largest_error)) - blended)
-    return blended + charge * len(dataset.searched.y) / len(dataset.whole.y)
 
 
 def front(lengths: Sequence[int], r2: Sequence[float]) -> Bools:

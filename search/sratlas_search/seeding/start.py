@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sratlas_core.arrays import F64, offsets_of, spans
+from sratlas_core.arrays import offsets_of, spans
 from sratlas_core.dialects import dialect_named
 from sratlas_core.evaluate import evaluate, valueless
 from sratlas_core.measures import subtree_lengths
 from sratlas_core.printer import to_text
 from sratlas_core.rewrite import rewrite
-from sratlas_core.scaling import Scaling, Target, linear_scaling
+from sratlas_core.scaling import Scaling
 from sratlas_core.trees import CONSTANT, Node, Symbol, Trees, fold, operator
 from sratlas_search.scores import sample_rows, score_trees
 from sratlas_search.seeding import tuning
@@ -33,10 +33,10 @@ class Champion:
 class Start:
     """A caller's individuals, scored on all rows. Those that have no values are set aside."""
 
-    def __init__(self, individuals: Trees, X: F64, y: F64, dataset: Dataset, rules: Rules) -> None:
-        self._X, self._y, self._dataset, self._rules = X, y, dataset, rules
-        self._target = Target.of(y)
-        causes = {tree: cause for tree, (_, cause) in valueless(individuals, X.shape[1]).items()}
+    def __init__(self, individuals: Trees, dataset: Dataset, rules: Rules) -> None:
+        self._X, self.dataset, self._rules = dataset.table.X, dataset, rules
+        unusable = valueless(individuals, self._X.shape[1])
+        causes = {tree: cause for tree, (_, cause) in unusable.items()}
         self._trees = individuals.without(causes)
         self.errors = dict(sorted(self._trees.errors.items()))
         """Why each individual that cannot be evaluated was set aside, by its position."""
@@ -48,10 +48,11 @@ class Start:
         if not len(best):
             return []
         parts = _subtrees(best[: tuning.Adopting.dismantled], longest)
-        rows = sample_rows(self._X, self._y)
-        parts = parts[best_distinct(score_trees(parts, self._X[rows], self._y[rows]))]
+        X, y = self.dataset.table.usual
+        rows = sample_rows(X, y)
+        parts = parts[best_distinct(score_trees(parts, X[rows], y[rows]))]
         trees = Trees.concatenate([best[best.lengths <= tuning.Adopting.longest], parts])
-        return as_models(trees, column_terms(self._X, self._dataset), self._rules)
+        return as_models(trees, column_terms(self._X, self.dataset), self._rules)
 
     def champion(self) -> Champion | None:
         """Return the individual with the best R², or None if none has a positive one.
@@ -94,7 +95,7 @@ class Start:
         def faithful(written: Trees) -> bool:
             if not 0 < written.lengths[0] <= max(len(prefix), tuning.Adopting.longest_expansion):
                 return False
-            tolerance = tuning.Writing.rounding_error * self._dataset.spread
+            tolerance = tuning.Writing.rounding_error * self.dataset.spread
             with np.errstate(all="ignore"):
                 return bool((np.abs(evaluate(written, self._X) - outputs) <= tolerance).all())
 
@@ -106,7 +107,7 @@ class Start:
 
     def _scores(self, trees: Trees) -> Scaling:
         """Score trees on all rows. One that is undefined on any row scores minus infinity."""
-        found = linear_scaling(trees, self._X, self._target)
+        found = self.dataset.table.scaling(trees)
         r2 = np.fmax(found.r2, -np.inf)
         return found._replace(r2=r2, scaled_r2=np.fmax(found.scaled_r2, r2))
 

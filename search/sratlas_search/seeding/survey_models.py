@@ -19,8 +19,9 @@ from sratlas_search.seeding.fitting import Fit
 from sratlas_search.seeding.forms import CHILD
 from sratlas_search.seeding.functions import EXP, FUNCTIONS, INV, PLAIN
 from sratlas_search.seeding.rules import Rules
-from sratlas_search.seeding.sample import Dataset, prepare
-from sratlas_search.seeding.seeds import run_search
+from sratlas_search.seeding.running import Run
+from sratlas_search.seeding.sample import Dataset
+from sratlas_search.seeding.table import Table
 from sratlas_search.seeding.writing import _POWERS
 
 _ADD, _MUL, _DIV = ((operator(name), 1.0) for name in ("add", "mul", "div"))
@@ -80,9 +81,10 @@ def fitted_models(
 
     rules = Rules.of("infix", None, tuning.Surveying.max_length, None)
     random = np.random.default_rng(random_state)
-    dataset = prepare(X, y, random)
-    search = run_search(library, X, y, dataset, rules, effort, random, watch=watch)
-    finisher = Finisher(X, y, dataset, rules)
+    run = Run(library, Table.of(X, y), rules, random, watch)
+    run.spend(effort)
+    search, dataset = run.search, run.dataset
+    finisher = Finisher(dataset, rules)
     if seeds is None:
         seeds = int(np.clip(tuning.Surveying.seed_outputs // len(y), *tuning.Surveying.seeds))
     chosen = choose_seeds(search, finisher, seeds)[:count]
@@ -113,7 +115,7 @@ def _faithful(trees: Trees, fits: list[Fit], dataset: Dataset) -> Bools:
     local = trees.relabel(lambda s: variable(places[s.column]) if s.kind == Kind.VARIABLE else s)
     with np.errstate(all="ignore"):
         misses = (evaluate(local, sample.rows.T[rows]) - dataset.centre) / dataset.spread
-        misses -= sample.y[rows]
+        misses = (misses - sample.y[rows]) * sample.scales[: len(sample.y)][rows]
         errors = np.einsum("ij,ij->i", misses, misses) / len(sample.y)
     return np.asarray(errors <= np.array([fitted.training for fitted in fits]) + tuned.slack)
 

@@ -40,7 +40,7 @@ class Tape(NamedTuple):
     slopes: F64
     """(forms, rows): the derivative of each form's function, at the form's sum."""
     adjoints: F64
-    """(forms, rows): the model's derivative by each form's sum."""
+    """(forms, rows): the model's derivative by each form's sum, times the row's scale."""
 
 
 def program_of(model: Form) -> Program:
@@ -78,8 +78,9 @@ def read_code(code: I32, facts: Array) -> Program:
 
 
 @kernel
-def new_tape(program: Program, rows: int) -> Tape:
-    """Make room to run a program on so many rows."""
+def new_tape(program: Program, scales: F64) -> Tape:
+    """Make room to run a program on rows, whose derivatives are multiplied by their `scales`."""
+    rows = len(scales)
     shape = len(program.functions), rows
     tape = Tape(
         np.empty((program.biases[-1], rows)), np.empty(shape), np.empty(shape), np.empty(shape)
@@ -87,6 +88,8 @@ def new_tape(program: Program, rows: int) -> Tape:
     for form in range(len(program.functions)):
         for i in range(rows):
             tape.products[program.biases[form], i] = tape.slopes[form, i] = 1.0
+    for i in range(rows):
+        tape.adjoints[-1, i] = scales[i]
     return tape
 
 
@@ -135,8 +138,6 @@ def backward(
     """After `forward`, fill in the Jacobian. `rows` gives each constant's row in it, or -1."""
     functions, biases, starts, factors, _ = program
     products, outputs, slopes, adjoints = tape
-    for i in range(n):
-        adjoints[-1, i] = 1.0
     for form in range(len(functions) - 1, -1, -1):
         adjoint = adjoints[form]
         for constant in range(biases[form], biases[form + 1]):

@@ -46,6 +46,9 @@ class Sampling:
     margin = 0.1
     """New rows may fall a little outside a column's range, so probes may lie outside it by this
     share of the range."""
+    wide_gap = 0.08
+    """A gap between a column's values is wide if it takes this share of their range. Narrower ones
+    leave a model little room to invent anything."""
 
 
 class Adopting:
@@ -78,6 +81,9 @@ class Adopting:
 class Drawing:
     """How a round's dictionary is drawn from the library."""
 
+    references = 4
+    """Without an atlas, the library's terms have at most this many references to variables, as
+    those of the default atlas do."""
     numbers = 600_000
     """A dictionary holds about this many outputs, so that it stays in the processor's cache."""
     overhead_rows = 200
@@ -284,6 +290,11 @@ class Validating:
     largest_probe_leverage = 30.0
     """One probe's leverage counts as at most this, so that it cannot condemn a model alone. An
     undefined value at a probe counts as the same."""
+    free_swing = 0.05
+    """Inside a wide gap between a column's values, a model may pass its values at both ends by this
+    share of the target's standard deviation, as a smooth peak does. The rest counts as error."""
+    largest_swing_factor = 30.0
+    """That adds at most this many times the model's error, so that an exact fit still wins."""
     fragile_rows = 8
     """A model that is undefined just outside the data has its error raised by this many rows'
     worth, so that it gives way to any model that is nearly as good."""
@@ -337,6 +348,26 @@ class Searching:
     """The search ends after this many rounds in which an exact fit was not shortened."""
     least_improvement = 1e-3
     """A round has shortened it if the penalised loss fell by this, the least that a node costs."""
+
+
+class Checking:
+    """How the search watches for wild rows."""
+
+    first = 0.02
+    """The residuals are first checked after this much effort, by when a rough model exists."""
+    growth = 3
+    """Each later check comes after this many times the effort so far, so checks cost little."""
+    trimmed = 0.05
+    """The model that is checked is the best without this share of its worst rows. A spike that
+    follows a wild row gains nothing by that measure."""
+    refits, steps = 2, 3
+    """Wild rows drag a model away from the others, so it is first refitted without its worst rows.
+    That is done this many times, in this many steps each."""
+    least_share = 0.45
+    """It is done only while those rows hold this share of the error. Normal noise gives 0.28."""
+    carried = 500
+    """When the wild rows change, this many models are refitted, and the search goes on from them.
+    That costs about two rounds."""
 
 
 class Work:

@@ -18,6 +18,7 @@ from sratlas_proto.decoding import decode_request
 from sratlas_proto.encoding import encode
 from sratlas_proto.population import Population
 from sratlas_search.seeding.sample import prepare
+from sratlas_search.seeding.table import Table
 from sratlas_service.answers import warm_worker
 from sratlas_service.needs import unmeasured, view_need
 from sratlas_service.serving import memory
@@ -146,8 +147,8 @@ def test_seeding_picks_the_best_columns_of_a_wide_table_without_copying_it():
     wide = table(400, 40_000)
     wide[:, ::2] = 1.5
     y = wide[:, 39_999] + 0.7 * wide[:, 5]
-    assert peak_of(lambda: prepare(wide, y, np.random.default_rng(0))) < wide.nbytes / 3
-    columns = prepare(wide, y, np.random.default_rng(0)).columns
+    assert peak_of(lambda: prepare(Table.of(wide, y), np.random.default_rng(0))) < wide.nbytes / 3
+    columns = prepare(Table.of(wide, y), np.random.default_rng(0)).columns
     assert len(columns) == 256
     assert {5, 39_999} <= set(columns)
     assert (columns % 2 == 1).all()

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -142,6 +143,7 @@ def rank(
 
 
 @_on_a_target
+@click.option("--weights", metavar="COLUMN", help="The column with each row's weight in the fit.")
 @options.field("SeedPopulation", "size", "Seeds to make.")
 @options.field("SeedPopulation", "max_length", "The most nodes in a seed.")
 @options.field("SeedPopulation", "max_depth", "The most levels in a seed.")
@@ -159,10 +161,16 @@ def rank(
 @options.format
 def seed(
     atlas: str, data: Path, target: str, ignore: tuple[str, ...], dialect: str, names: bool,
-    start: TextIO | None, start_dialect: str | None, format: str, **settings: Any,
+    weights: str | None, start: TextIO | None, start_dialect: str | None, format: str,
+    **settings: Any,
 ) -> None:  # fmt: skip
     """Make an initial population that fits a column of DATA."""
     table = read_table(data, target, ignore)
+    if weights is not None:
+        [column] = table.positions([weights]) or []
+        settings["sample_weight"] = table.X[:, column]
+        inputs = [name for at, name in enumerate(table.names) if at != column]
+        table = replace(table, names=inputs, X=np.delete(table.X, column, axis=1))
     engine = "infix" if dialect == "latex" else dialect
     spelling = start_dialect or (None if engine == _SEEDS_DIALECT else engine)
     listed = lines.Lines(start, spelling, table.names) if start else None
@@ -174,6 +182,10 @@ def seed(
         listed.report(seeds.errors)
     if seeds and seeds[0].given:
         click.echo("nothing fits better than the best individual given, which is first", err=True)
+    if wild := seeds.wild_rows:
+        named = ", ".join(f"{row + 1} ({table.y[row]:g})" for row in wild[:10])
+        note = f"{len(wild):,} row(s) were not fitted, as {target} is wild there: row {named}"
+        click.echo(note + ", ..." * (len(wild) > 10), err=True)
     if seeds.shortfall:
         click.echo(seeds.shortfall, err=True)
     shown = table.names if names else shown_names(table.names, dialect)

@@ -45,6 +45,8 @@ class DeapAdapter:
         calls several of them counts each generation once.
     generation : int, default 0
         The number of the first recorded generation, for a run that is being resumed.
+    sample_weight : array-like of shape (rows,), optional
+        How much each row's squared error counts when seeds are fitted.
 
     Attributes
     ----------
@@ -74,12 +76,13 @@ class DeapAdapter:
         *,
         run: str | None = None,
         generation: int = 0,
+        sample_weight: Any = None,
     ) -> None:
         from deap import gp
 
         if not isinstance(pset, gp.PrimitiveSetTyped):
             raise InputError(f"pset must be a DEAP primitive set, not {type(pset).__name__}")
-        self._guide = Guide(atlas, X, y, columns, run, generation)
+        self._guide = Guide(atlas, X, y, columns, run, generation, weights=sample_weight)
         if X is not None and self._guide.X.shape[1] != len(pset.arguments):
             raise InputError(
                 f"X has {self._guide.X.shape[1]} column(s), but the primitive set has "

@@ -18,6 +18,7 @@ from sratlas_core.data import as_rows, as_target, thin
 from sratlas_core.errors import DeadlineError, InputError, UnavailableError
 from sratlas_core.trees import Trees
 from sratlas_proto.calls import CALLS
+from sratlas_proto.checks import as_weights
 from sratlas_proto.results import Hits, Seeds
 from sratlas_proto.tables import one_line
 
@@ -45,11 +46,13 @@ class Guide:
         run: str | None = None,
         generation: int = 0,
         names: Sequence[str] | None = None,
+        weights: Any = None,
     ) -> None:
         if not isinstance(atlas, Atlas | str | PathLike):
             raise InputError(f"atlas must be an Atlas, a path or HOST:PORT, not {atlas!r:.60}")
         self.training_rows = None if X is None else as_rows(X)
         self._target = None if y is None else as_target(y, len(self.X))
+        self._weights = None if weights is None else as_weights(weights, len(self.X))
         self._columns = as_columns(columns, names_of(X))
         self.run, self._generation = run, generation
         self.names = usable_names(names_of(X) if names is None else names)
@@ -113,7 +116,7 @@ class Guide:
         """
         for wanted in (_with_spares(size) if spares else size, 4 * size + 16):
             count = min(wanted, max(size, limits.SEEDS.most))
-            offered = self.atlas.seed_population(self.X, self.y, count, **rules)
+            offered = self._ask_for_seeds(count, **rules)
             kept = np.flatnonzero(accept(offered) if offered else [])[:size]
             if offered.shortfall or len(kept) == size:
                 break
@@ -142,7 +145,7 @@ class Guide:
         start = start[np.setdiff1d(np.arange(len(start)), unusable)]
         try:
             count = min(_with_spares(size), limits.SEEDS.most)
-            offered = self.atlas.seed_population(self.X, self.y, count, start=start, **rules)
+            offered = self._ask_for_seeds(count, start=start, **rules)
         except (UnavailableError, DeadlineError) as error:
             message = f"{error}. The run goes on, but gets no new seeds."
             warnings.warn(message, RuntimeWarning, stacklevel=3)
@@ -154,14 +157,22 @@ class Guide:
         self._reseeding_ended = bool(len(kept)) and offered[kept[0]].r2 > _EXACT
         return offered.trees[kept]
 
+    def _ask_for_seeds(self, count: int, **rules: Any) -> Seeds:
+        weights = self._weights
+        return self.atlas.seed_population(self.X, self.y, count, sample_weight=weights, **rules)
+
+    @np.errstate(all="ignore")
     def keep_their_fit(self, seeds: Seeds, outputs: Callable[[Trees], F64]) -> Bools:
         """Return which seeds have their reported R² when the engine computes their outputs."""
-        from sratlas_core.scaling import fit_of_outputs
-
-        step = max(1, _VALUES // len(self.y))
+        weights = np.ones(len(self.y)) if self._weights is None else self._weights.copy()
+        weights[list(seeds.wild_rows)] = 0
+        used = np.flatnonzero(weights)
+        unit, weights = np.abs(self.y[used]).max(), weights[used] / weights.max()
+        y, step = self.y[used] / unit, max(1, _VALUES // len(self.y))
+        total = (y - np.average(y, weights=weights)) ** 2 @ weights
         parts = (seeds.trees[start : start + step] for start in range(0, len(seeds), step))
-        r2 = np.concatenate([fit_of_outputs(outputs(part), self.y)[:, 0] for part in parts])
-        return np.asarray(np.abs(r2 - [seed.r2 for seed in seeds]) <= _AGREEMENT)
+        errors = np.concatenate([(outputs(p)[:, used] / unit - y) ** 2 @ weights for p in parts])
+        return np.asarray(np.abs(1 - errors / total - [seed.r2 for seed in seeds]) <= _AGREEMENT)
 
     def mean_distance(self, trees: Trees, mode: str) -> F64:
         """Return each tree's mean distance to the others.

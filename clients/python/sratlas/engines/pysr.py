@@ -41,6 +41,7 @@ def pysr_guesses(
     variable_names: Sequence[str] | None = None,
     effort: float = 1.0,
     random_state: int = 0,
+    sample_weight: Any = None,
 ) -> list[str]:
     """Find seeds for `PySRRegressor(guesses=...)`.
 
@@ -84,6 +85,8 @@ def pysr_guesses(
         How much work is spent on the search. Its time grows in proportion.
     random_state : int, default 0
         The same value gives the same guesses.
+    sample_weight : array-like of shape (rows,), optional
+        How much each row's squared error counts. Give the same numbers to PySR as `weights`.
 
     Returns
     -------
@@ -99,7 +102,7 @@ def pysr_guesses(
     >>> sratlas.evaluate(sratlas.parse(guesses[:1], "pysr"), [[2.0, 3.0]]).round(3)
     array([[6.]])
     """
-    guide = Guide(atlas, X, y)
+    guide = Guide(atlas, X, y, weights=sample_weight)
     columns, floats = guide.X.shape[1], _float_type(precision, guide)
     names = _names(X, variable_names, columns)
     meanings = _meanings(operators, binary_operators, unary_operators)

@@ -126,7 +126,7 @@ class AtlasRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type
         y : array-like of shape (rows,)
             The target.
         sample_weight : array-like of shape (rows,), optional
-            The weight of each row. Only gplearn takes weights.
+            The weight of each row, for the seeds and the engine. Only gplearn takes weights.
 
         Returns
         -------
