@@ -1,5 +1,6 @@
 """A map of the symbolic-regression search space, for GP engines to ask while they run."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from sratlas.atlas import Atlas
@@ -35,6 +36,8 @@ from sratlas_proto.results import (
 )
 
 if TYPE_CHECKING:
+    from sratlas.formulas.formula import Constant, Formula
+    from sratlas.formulas.front import Front
     from sratlas.formulas.regressor import FormulaRegressor
 
 __all__ = [
@@ -43,9 +46,12 @@ __all__ = [
     "Blocks",
     "BusyError",
     "Climbs",
+    "Constant",
     "DeadlineError",
     "Duplicates",
+    "Formula",
     "FormulaRegressor",
+    "Front",
     "Hits",
     "Info",
     "InputError",
@@ -71,11 +77,13 @@ __all__ = [
     "to_text",
 ]
 
+_FORMULAS = {
+    "Constant": "formula", "Formula": "formula", "Front": "front", "FormulaRegressor": "regressor",
+}  # fmt: skip
+
 
 def __getattr__(name: str) -> Any:
     """Import the estimator when it is first used, since scikit-learn takes a second to load."""
-    if name != "FormulaRegressor":
+    if name not in _FORMULAS:
         raise AttributeError(f"module 'sratlas' has no attribute {name!r}")
-    from sratlas.formulas.regressor import FormulaRegressor
-
-    return FormulaRegressor
+    return getattr(importlib.import_module(f"sratlas.formulas.{_FORMULAS[name]}"), name)
