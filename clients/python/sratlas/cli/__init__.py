@@ -6,7 +6,20 @@ from typing import NoReturn
 
 import click
 
-from sratlas.cli import build, kernels, maps, models, population, queries, runs, serve, sql, store
+from sratlas.cli import (
+    build,
+    fit,
+    kernels,
+    maps,
+    models,
+    population,
+    queries,
+    runs,
+    serve,
+    show,
+    sql,
+    store,
+)
 from sratlas_core.errors import (
     AccessError,
     DeadlineError,
@@ -22,13 +35,26 @@ _EXIT_CODES = {InputError: 2, StoreError: 3, UnavailableError: 4, DeadlineError:
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="sratlas")
 def sratlas() -> None:
-    """A map of the symbolic-regression search space.
+    """Formulas for tables, and a map of the symbolic-regression search space.
 
     ATLAS is an atlas's folder, or a server's HOST:PORT.
     """
 
 
-for module in (build, kernels, serve, store, sql, queries, population, maps, runs, models):
+for module in (
+    fit,
+    show,
+    build,
+    kernels,
+    serve,
+    store,
+    sql,
+    queries,
+    population,
+    maps,
+    runs,
+    models,
+):
     for command in module.COMMANDS:
         sratlas.add_command(command)
 

@@ -3,26 +3,24 @@
 A table is read in three steps:
 
 1. `files` gets its cells, through one module for each format: `delimited`, `workbook`, `parquet`.
+   `large` is a quicker way through a long and tidy text file.
 2. `header`, `layout` and `row_names` find the names, and the rows and columns that hold data.
 3. `numbers` turns the chosen cells into numbers, and `totals` looks for sums among them.
+
+`read_table` takes only numbers. `mixed` also takes columns of text and empty cells.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import click
 import numpy as np
 
-from sratlas.cli.tables.cells import Cells
-from sratlas.cli.tables.files import open_cells
+from sratlas.cli.tables.choosing import choose_columns, reading
 from sratlas.cli.tables.layout import find_layout
-from sratlas.cli.tables.names import matches, position
+from sratlas.cli.tables.names import position
 from sratlas.cli.tables.numbers import to_numbers
-from sratlas.cli.tables.row_names import without_row_names
 from sratlas.cli.tables.totals import without_totals
-from sratlas_core import limits
 from sratlas_core.arrays import F64
 from sratlas_core.errors import InputError
 
@@ -106,37 +104,12 @@ def read_table(path: Path, target: str | None, ignore: Sequence[str]) -> Table:
     >>> table.names, table.X.tolist(), table.y.tolist()
     (['speed'], [[1.5], [2.5]], [3.0, 5.0])
     """
-    try:
-        with open_cells(path, target) as cells:
-            table = _read(cells, target, ignore)
-    except InputError as error:
-        message = str(error)
-        named = message if message.startswith(f"{path} is not") else f"{path}: {message}"
-        raise type(error)(named) from None
-    for note in cells.notes:
-        click.echo(f"{path}: {note}", err=True)
-    return table
-
-
-def _read(cells: Cells, target: str | None, ignore: Sequence[str]) -> Table:
-    layout = find_layout(cells, [*ignore] if target is None else [target, *ignore])
-    names = layout.names
-    if len(names) == 1 and target is not None:
-        raise InputError(
-            "it has one column; separate columns by commas, semicolons, tabs or spaces"
-        )
-    wanted = [] if target is None else [position(target, names)]
-    taken = {*wanted, *(column for name in ignore for column in matches(name, names))}
-    inputs = without_row_names(cells, layout, [c for c in range(len(names)) if c not in taken])
-    if not inputs:
-        raise InputError("it has no input columns")
-    [(name, count)] = Counter(names[column] for column in inputs).most_common(1)
-    if count > 1:
-        raise InputError(f"{count} columns are named {name!r}; give them distinct names")
-    limits.ROWS.check(len(layout.rows))
-    limits.VALUES.check(len(layout.rows) * len(inputs))
-    values = without_totals(cells, layout, to_numbers(cells, layout, inputs + wanted))
-    kept = set(inputs)
+    targets = [] if target is None else [target]
+    with reading(path, target) as cells:
+        layout = find_layout(cells, [*targets, *ignore])
+        inputs, wanted = choose_columns(cells, layout, targets, ignore)
+        values, _ = without_totals(cells, layout, to_numbers(cells, layout, inputs + wanted))
+    names, kept = layout.names, set(inputs)
     return Table(
         [names[column] for column in inputs],
         np.ascontiguousarray(values[:, : len(inputs)]),

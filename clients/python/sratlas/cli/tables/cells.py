@@ -71,6 +71,10 @@ class Cells(ABC):
         """Tell whether a row's first cell is in quotes and its numbers are not, as R writes."""
         return False
 
+    def has_only_numbers(self, column: int) -> bool:
+        """Return True only if the format stores a column as numbers."""
+        return False
+
     def may_have_marks(self, rows: Sequence[int], columns: Sequence[int]) -> bool:
         """Return False only if no text in these cells has a point or a comma."""
         return True

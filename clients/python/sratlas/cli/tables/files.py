@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
+from sratlas.cli.tables import large
 from sratlas.cli.tables.cells import Cells
 from sratlas.cli.tables.delimited import Delimited
 from sratlas.cli.tables.parquet import open_parquet
@@ -38,6 +39,8 @@ def open_cells(path: Path, target: str | None) -> Iterator[Cells]:
             cells = stack.enter_context(open_parquet(source))
         elif source.startswith((_ZIP, _OLD_EXCEL)):
             cells = read_workbook(source, target)
+        elif len(source) >= large.LARGE and (quick := large.read_large(source)):
+            cells, source = quick, b""
         else:
             lines = decode(source, str(path)).readlines()
             source = b""  # A large file is not kept twice.

@@ -25,7 +25,7 @@ _UNIT = re.compile(
     r"|[pnµμumcdhkMG]?(m|s|g|l|L|A|K|N|J|W|V|M|Pa|Hz|Ω|mol|bar|eV|Wh|rad)|min|h|deg|rpm|ppm"
 )
 """It only breaks ties. A row of units is left out whether or not its units are listed here."""
-_MEASUREMENT = re.compile(r"[<>≤≥~≈$€£(]?\s*[-+−]?[.,]?\d(?!/\D).*")
+MEASUREMENT = re.compile(r"[<>≤≥~≈$€£(]?\s*[-+−]?[.,]?\d(?!/\D).*")
 """A value that is not quite a number, such as 5 kg or <0.1. The unit 1/s is not one."""
 
 
@@ -132,4 +132,4 @@ def _describes(cells: Sequence[Cell], numeric: frozenset[int]) -> bool:
     values = [text_of(cell) for column, cell in enumerate(cells) if column in numeric]
     if is_comment(cells[0]) or (any(map(is_word, values)) and _all_units(values)):
         return True
-    return any(map(is_word, values)) and not any(map(_MEASUREMENT.fullmatch, values))
+    return any(map(is_word, values)) and not any(map(MEASUREMENT.fullmatch, values))

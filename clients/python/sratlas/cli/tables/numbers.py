@@ -7,13 +7,16 @@ import numpy as np
 from sratlas.cli.tables.cells import Cells
 from sratlas.cli.tables.layout import DataRange
 from sratlas.cli.tables.marks import DOUBTFUL, Mark, ambiguous, find_mark
-from sratlas.cli.tables.spelling import OTHER_MARK, Cell, number, quoted
+from sratlas.cli.tables.spelling import OTHER_MARK, Cell, is_missing, number, quoted
 from sratlas_core.arrays import F64
 from sratlas_core.errors import InputError
 
 
-def to_numbers(cells: Cells, layout: DataRange, columns: Sequence[int]) -> F64:
-    """Convert some columns of the data rows, or name the first cell that is no finite number."""
+def to_numbers(cells: Cells, layout: DataRange, columns: Sequence[int], gaps: bool = False) -> F64:
+    """Convert some columns of the data rows, or name the first cell that is no finite number.
+
+    With `gaps`, a cell that is empty or says that it has no value becomes NaN.
+    """
     mark = find_mark(cells, layout.rows, columns)
     values = np.empty((len(layout.rows), len(columns)))
     grouped: dict[int, tuple[int, str]] = {}
@@ -30,8 +33,13 @@ def to_numbers(cells: Cells, layout: DataRange, columns: Sequence[int]) -> F64:
                 text = next((text for text in known if _only_grouped(text, mark)), None)
                 if isinstance(text, str) and columns[index] not in grouped:
                     grouped[columns[index]] = block[texts.index(text)], text
-        if not np.isfinite(part).all():
-            row, index = np.argwhere(~np.isfinite(part))[0]
+        wrong = ~np.isfinite(part)
+        for index in np.flatnonzero(wrong.any(axis=0)).tolist() if gaps else ():
+            at = np.flatnonzero(wrong[:, index]).tolist()
+            missing = [*map(is_missing, cells.column([block[row] for row in at], columns[index]))]
+            wrong[at, index], part[at, index] = np.logical_not(missing), np.nan
+        if wrong.any():
+            row, index = np.argwhere(wrong)[0]
             raise _not_a_number(cells, layout, block[row], columns[index], mark)
     whole_columns = cells.each_column(layout.rows, [*grouped])
     for example, column in zip(grouped.values(), whole_columns, strict=True):

@@ -56,7 +56,8 @@ class Parquet(Cells):
 
     def columns(self, rows: Sequence[int], columns: Sequence[int]) -> list[Sequence[Cell]]:
         numeric = [column for column in columns if self._numeric[column]]
-        found = dict(zip(numeric, self._doubles(rows, numeric).T, strict=True))
+        span, wanted = range(rows[0], rows[-1] + 1), np.asarray(rows) - rows[0]
+        found = dict(zip(numeric, self._doubles(span, numeric)[wanted].T, strict=True))
         for column in {*columns} - {*numeric, *self._texts}:
             texts = self._file.project(f"#{column + 1}::VARCHAR").fetchall()
             self._texts[column] = [(text or "").strip() for (text,) in texts]
@@ -66,6 +67,9 @@ class Parquet(Cells):
             else [self._texts[column][row] for row in rows]
             for column in columns
         ]
+
+    def has_only_numbers(self, column: int) -> bool:
+        return self._numeric[column]
 
     def may_have_marks(self, rows: Sequence[int], columns: Sequence[int]) -> bool:
         return not all(self._numeric[column] for column in columns)
