@@ -37,7 +37,9 @@ def with_sratlas(problem: Problem, units: bool) -> Row:
     import sratlas
 
     _warm_up()
-    model = sratlas.FormulaRegressor(**({"units": list(problem.units)} if units else {}))
+    names = [*(f"x{i}" for i in range(problem.X.shape[1])), "y"]
+    known = {"units": dict(zip(names, problem.units, strict=True))} if units else {}
+    model = sratlas.FormulaRegressor(**known)
     start = time.process_time()
     model.fit(problem.X, problem.y)
     seconds = time.process_time() - start
