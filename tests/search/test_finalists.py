@@ -2,10 +2,15 @@
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LinearRegression
 
 from sratlas_core.evaluate import evaluate
 from sratlas_core.parse import parse
+from sratlas_search.expressions.library import Library
 from sratlas_search.seeding.finalists import find_finalists
+from sratlas_search.seeding.rules import Rules
+from sratlas_search.seeding.running import Run
+from sratlas_search.seeding.table import Table
 
 
 def finalists(X, y, weights=None, **options):
@@ -103,3 +108,47 @@ def test_nothing_is_invented_between_the_few_values_of_a_column():
         between = np.column_stack([np.linspace(15, 500, 1000), np.full(1000, 0.5)])
         outputs = predicted(finalists(X, y, effort=0.08), between)
         assert np.abs(np.diff(outputs)).sum() < 1.3 * np.abs(np.diff(offsets)).sum()
+
+
+def test_many_weak_columns_on_few_rows_do_as_well_as_a_line():
+    ours, lines, shrunken = [], [], []
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        X, new = random.normal(size=(45, 10)), random.normal(size=(2000, 10))
+        slopes = random.normal(size=10)
+        y = X @ slopes + 2.5 * random.normal(size=45)
+        found = finalists(X, y, effort=0.02)
+        ours.append(np.mean((predicted(found, new) - new @ slopes) ** 2))
+        lines.append(np.mean((LinearRegression().fit(X, y).predict(new) - new @ slopes) ** 2))
+        shrunken.append(found.shrunken[found.chosen])
+    assert np.mean(ours) < 1.1 * np.mean(lines)
+    assert all(shrunken)
+
+
+def test_a_clear_curve_on_few_rows_is_not_flattened_towards_a_line():
+    random = np.random.default_rng(0)
+    X, new = random.uniform(-2, 2, (40, 2)), random.uniform(-2, 2, (2000, 2))
+    found = finalists(X, X[:, 0] * X[:, 1] + 0.3 * random.normal(size=40))
+    assert np.mean((predicted(found, new) - new[:, 0] * new[:, 1]) ** 2) < 0.02
+
+
+def test_a_true_rival_is_judged_by_the_blend_too():
+    random = np.random.default_rng(0)
+    X = np.column_stack([np.ones(60), random.uniform(0, 3, (60, 2))])
+    y = 2 * np.floor(X[:, 2]) + 0.4 * random.normal(size=60)
+    rivals = parse(["2*floor(x2)*x0", "2*x1", "log(x1 - 1)"])
+    found = finalists(X, y, rivals=rivals, effort=0.01)
+    assert found.errors[found.own] < 2 * 0.16 / y.var() < 1 < found.errors[found.own + 1]
+    assert found.losses[-1] == np.inf
+
+
+def test_a_long_noisy_table_is_searched_on_more_rows_and_a_clean_one_is_not():
+    random = np.random.default_rng(0)
+    X, rules = random.uniform(0, 3, (3000, 3)), Rules.of("infix", None, 50, None)
+    law = np.sin(X[:, 0] * X[:, 1]) * np.arctan(X[:, 2])
+    for noise, rows in (1, 2048), (0.001, 1024):
+        table = Table.of(X, law + noise * random.normal(size=3000))
+        run = Run(Library.of(2, parse([])), table, rules, random)
+        run.spend(1, goes_on=lambda share: share < 0.1)
+        assert len(run.dataset.searched.y) == rows
+        assert len(run.dataset.held_out.y) == 3000 - rows

@@ -25,7 +25,7 @@ def choose_seeds(
     """
     tuned, limit = tuning.Choosing, search.breeder.rules.max_length
     candidates = selection.by_turns([c for c in search.ranked if c.length <= limit])
-    finalists = [finished for _, finished in judge(candidates[: tuned.finalists], finisher)]
+    finalists = [finished for _, finished in judge(candidates[: tuned.finalists], finisher).own]
     pool = chain(
         (c.fit for c in candidates[tuned.finalists :] if c.fit.training > tuned.same_r2),
         _single_terms(search.supply, search.breeder, search.random),

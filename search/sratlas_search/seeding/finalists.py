@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import compress
 
 import numpy as np
 
@@ -11,8 +12,8 @@ from sratlas_core.dialects import dialect_named
 from sratlas_core.trees import Trees
 from sratlas_search.expressions.library import Library
 from sratlas_search.seeding import selection, tuning
-from sratlas_search.seeding.finishing import Finisher
-from sratlas_search.seeding.judging import judge, judge_rivals
+from sratlas_search.seeding.finishing import Finished, Finisher
+from sratlas_search.seeding.judging import Verdict, judge
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.running import Run
 from sratlas_search.seeding.start import Start
@@ -93,24 +94,33 @@ def find_finalists(
 
 
 def _finalists(run: Run, rules: Rules, rivals: Trees) -> Finalists:
-    """Keep the chosen model, and the others that fit better than any that is as short."""
     dataset, limit = run.dataset, rules.max_length
     candidates = selection.by_turns([c for c in run.search.ranked if c.length <= limit])
-    judged = judge(candidates[: tuning.Choosing.finalists], Finisher(dataset, rules))
-    lengths = [len(finished.prefix) for _, finished in judged]
-    kept = selection.front(lengths, [finished.r2 for _, finished in judged])
-    kept[:1] = True
-    front = [judged[at] for at in sorted(np.flatnonzero(kept), key=lengths.__getitem__)]
-    verdicts = [verdict for verdict, _ in front] + judge_rivals(rivals, dataset)
+    judged = judge(candidates[: tuning.Choosing.finalists], Finisher(dataset, rules), rivals)
+    front = _front(judged.own)
+    verdicts = [verdict for verdict, _ in front] + judged.rivals
     own = Trees.from_prefixes(finished.prefix for _, finished in front)
     return Finalists(
         Trees.concatenate([own, replace(rivals, names=None)]),
         len(own),
         np.array([verdict.error for verdict in verdicts]),
         np.array([verdict.penalised_loss for verdict in verdicts]),
-        np.zeros(len(verdicts), bool),
+        np.array([verdict.shrunken for verdict in verdicts], bool),
         dataset.table.places[dataset.table.wild],
     )
+
+
+def _front(own: list[tuple[Verdict, Finished]]) -> list[tuple[Verdict, Finished]]:
+    """Keep the first model, and the others that fit better than any that is as short.
+
+    One that would push the first off the front was judged to overfit, and is left out.
+    """
+    if not own:
+        return []
+    length, r2 = len(own[0][1].prefix), own[0][1].r2
+    own = own[:1] + [(v, f) for v, f in own[1:] if len(f.prefix) > length or f.r2 < r2]
+    leading = selection.front([len(f.prefix) for _, f in own], [f.r2 for _, f in own])
+    return sorted(compress(own, leading), key=lambda pair: len(pair[1].prefix))
 
 
 @cache

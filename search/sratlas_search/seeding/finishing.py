@@ -32,7 +32,7 @@ class Finisher:
     """Turns the search's models into trees over the caller's columns, in the target's units."""
 
     def __init__(self, dataset: Dataset, rules: Rules) -> None:
-        self._X, self.dataset, self._rules = dataset.table.X, dataset, rules
+        self._X, self.dataset, self.rules = dataset.table.X, dataset, rules
         self._writer = Writer(rules)
 
     def finish(self, models: Sequence[Fit], steps: int) -> list[Finished | None]:
@@ -56,9 +56,9 @@ class Finisher:
         step = max(1, tuning.Writing.outputs_at_once // len(self._X))
         for batch in (sound[start : start + step] for start in range(0, len(sound), step)):
             plain = self.written([fits[i] for i in batch])
-            values, native = evaluate(plain, self._X), self._rules.native(plain)
+            values, native = evaluate(plain, self._X), self.rules.native(plain)
             r2 = self.dataset.table.compare(values).r2
-            good = self._rules.fit(plain) & (r2 > 0)
+            good = self.rules.fit(plain) & (r2 > 0)
             if native.symbols != plain.symbols:
                 good &= (evaluate(native, self._X) == values).all(axis=1)
             for at in np.flatnonzero(good).tolist():
@@ -91,7 +91,7 @@ class Finisher:
         trees = Trees.from_prefixes(prefixes).relabel(
             lambda s: variable(columns[s.column]) if s.kind == Kind.VARIABLE else s
         )
-        return self._rules.plain(self._rounded(trees, digits, harm))
+        return self.rules.plain(self._rounded(trees, digits, harm))
 
     def _rounded(self, trees: Trees, choices: Sequence[int], harm: float) -> Trees:
         rows = self._X[:: max(1, len(self._X) // tuning.Writing.checked_rows)]

@@ -1,10 +1,12 @@
 """Running the search on a table, and leaving out the rows that turn out to be wild."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
+from sratlas_core.arrays import Bools
 from sratlas_core.evaluate import evaluate
 from sratlas_search.expressions.library import Library
 from sratlas_search.outliers import wild_residuals, wild_targets
@@ -15,14 +17,14 @@ from sratlas_search.seeding.finishing import Finisher
 from sratlas_search.seeding.fitting import Fit, predict, refit
 from sratlas_search.seeding.own import own_models
 from sratlas_search.seeding.rules import Rules
-from sratlas_search.seeding.sample import Sample, prepare
+from sratlas_search.seeding.sample import Sample, enlarged, prepare
 from sratlas_search.seeding.search import Search, Watcher
 from sratlas_search.seeding.start import Start
 from sratlas_search.seeding.table import Table
 
 
 class Run:
-    """A search and its dataset, which changes whenever other rows are found to be wild."""
+    """A search and its dataset, which changes as rows are found to be wild, or more are needed."""
 
     def __init__(
         self,
@@ -57,31 +59,42 @@ class Run:
             given = []
             going = search.spent < effort and not search.ended and goes_on(search.spent / effort)
             if search.spent >= due or not going:
-                self._check_rows()
+                self._check(going and search.spent < effort / 2)
                 due = tuning.Checking.growth * search.spent
 
     def _tools(self) -> tuple[Supply, Breeder]:
         sample = self.dataset.searched
         return Supply(self._library, self._rules, sample), Breeder(sample, self._rules)
 
-    def _check_rows(self) -> None:
-        """Judge every row by the most robust model, and go on without those that are wild."""
-        table, ordered = self.dataset.table, selection.by_turns(self.search.ranked)
-        if not ordered:
+    def _check(self, may_enlarge: bool) -> None:
+        """Go on without the rows that are now wild, and with more rows if they would help."""
+        tuned, dataset, search = tuning.Sampling, self.dataset, self.search
+        if not search.ranked:
             return
-        sample = self.dataset.searched
-        front = selection.front([c.length for c in ordered], [-c.penalised_loss for c in ordered])
-        robust = [_trimmed(ordered[at], sample) for at in np.flatnonzero(front)]
+        ordered, best, table = selection.by_turns(search.ranked), search.ranked[0], dataset.table
+        wild = self._wild_rows(ordered)
+        if (wild != table.wild).any() and np.ptp(table.y[~wild]) > 0:
+            dataset = dataset.weighted_as(replace(table, wild=wild))
+        gain = best.fit.error * size_charge(best.fit.form, best.length, len(dataset.searched.y))
+        due = may_enlarge and search.spent > tuned.more_rows_after
+        if due and gain > tuned.least_gain_from_rows:
+            dataset = enlarged(dataset, search.random)
+        if dataset is not self.dataset:
+            self.dataset = dataset
+            search.move_to(*self._tools(), ordered[: tuning.Checking.carried])
+
+    @np.errstate(all="ignore")
+    def _wild_rows(self, models: Sequence[Candidate]) -> Bools:
+        """Judge every row by the most robust of the models."""
+        dataset, table = self.dataset, self.dataset.table
+        front = selection.front([c.length for c in models], [-c.penalised_loss for c in models])
+        robust = [_trimmed(candidate, dataset.searched) for candidate in compress(models, front)]
         best = min(robust, key=lambda pair: pair[0])[1]
-        [outputs] = evaluate(Finisher(self.dataset, self._rules).written([best]), table.X)
+        [outputs] = evaluate(Finisher(dataset, self._rules).written([best]), table.X)
         wild = wild_residuals(table.X, table.y, outputs, table.given, len(best.values))
         # A target that looked wild by itself stays so until a model has come halfway to it.
-        with np.errstate(all="ignore"):
-            nearer = np.abs(outputs - table.y) < np.abs(outputs - self.dataset.centre)
-        wild |= self._suspected & ~nearer
-        if (wild != table.wild).any() and np.ptp(table.y[~wild]) > 0:
-            self.dataset = self.dataset.weighted_as(replace(table, wild=wild))
-            self.search.move_to(*self._tools(), ordered[: tuning.Checking.carried])
+        reached = np.abs(outputs - table.y) < np.abs(outputs - dataset.centre)
+        return np.asarray(wild | (self._suspected & ~reached))
 
 
 @np.errstate(all="ignore")

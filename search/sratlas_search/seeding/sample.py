@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sratlas_core.arrays import F64, I64, plain
+from sratlas_core.arrays import F64, I64, Bools, plain
 from sratlas_core.errors import InputError
 from sratlas_search.seeding import tuning
 from sratlas_search.seeding.table import Table
@@ -44,6 +44,10 @@ class Sample:
         """Return the weighted squared error on each row, of outputs that may include the probes."""
         rows = len(self.y)
         return np.asarray((outputs[..., :rows] * self.scales[:rows] - self.scaled_y) ** 2)
+
+    def with_target(self, values: F64) -> Sample:
+        """Return the same rows with another target, given its values at the rows and the probes."""
+        return replace(self, y=values[: -tuning.Sampling.probes].copy())
 
     def weighted_as(self, table: Table) -> Sample:
         """Return the same rows with the table's standard target and weights."""
@@ -91,18 +95,35 @@ def prepare(table: Table, random: np.random.Generator) -> Dataset:
     weighted = standard if table.weights is None else standard * table.weights
     columns = _useful(X, whole, weighted[whole])
     box = np.column_stack([X.min(axis=0), X.max(axis=0)])[columns]
+    return _split(table, columns, box, whole, tuned.searched_rows, random)
 
+
+def enlarged(dataset: Dataset, random: np.random.Generator) -> Dataset:
+    """Return the dataset with twice as many rows to search, or itself if there are hardly more."""
+    whole, rows = dataset.whole.origins[: len(dataset.whole.y)], len(dataset.searched.y)
+    if np.count_nonzero(~_held(whole)) < tuning.Sampling.least_growth * rows:
+        return dataset
+    return _split(dataset.table, dataset.columns, dataset.whole.boxes[0], whole, 2 * rows, random)
+
+
+def _split(
+    table: Table, columns: I64, box: F64, whole: I64, most: int, random: np.random.Generator
+) -> Dataset:
     def take(rows: I64) -> Sample:
-        return _sample(X[np.ix_(rows, columns)], rows, box, random).weighted_as(table)
+        return _sample(table.X[np.ix_(rows, columns)], rows, box, random).weighted_as(table)
 
-    # The middle run of every few is held out, so that sorted data keeps both of its ends.
-    runs = np.arange(len(whole)) * tuned.runs // len(whole)
-    held = runs % tuned.held_out_every == tuned.held_out_every // 2
-    held &= len(whole) >= tuned.least_rows_to_hold_out
-    searched = _some(whole[~held], tuned.searched_rows, random)
+    searched = _some(whole[~_held(whole)], most, random)
     others = np.setdiff1d(whole, searched)
     held_out = take(others) if len(others) else None
     return Dataset(table, columns, take(searched), held_out, take(whole))
+
+
+def _held(rows: I64) -> Bools:
+    """Hold out the middle run of every few, so that sorted data keeps both of its ends."""
+    tuned = tuning.Sampling
+    runs = np.arange(len(rows)) * tuned.runs // len(rows)
+    held = runs % tuned.held_out_every == tuned.held_out_every // 2
+    return np.asarray(held & (len(rows) >= tuned.least_rows_to_hold_out))
 
 
 def _some(rows: I64, most: int, random: np.random.Generator) -> I64:
@@ -135,21 +156,47 @@ def _correlations(X: F64, y: F64) -> F64:
     return scores
 
 
-def _sample(X: F64, rows: I64, box: F64, random: np.random.Generator) -> Sample:
-    """Make a sample of some rows with its probes, and as yet no target.
+def surroundings(dataset: Dataset) -> Sample:
+    """Return some of the rows and many points near them, which stand for new rows.
 
-    Probes step away from rows in the directions that the data vary in. In a column of one sign they
-    go at most half the way to zero, where logarithms and divisions fail.
+    They have no target yet. In a column with only two values they take one of those.
     """
-    drawn = random.integers(len(X), size=(3, tuning.Sampling.probes))
-    start, towards, away = X[drawn]
-    low, high = box.T
-    wide = box + tuning.Sampling.margin * (high - low)[:, None] * [-1, 1]
+    tuned, whole, random = tuning.Blending, dataset.whole, np.random.default_rng(0)
+    X, count = whole.rows.T, tuned.points + tuning.Sampling.probes
+    rows = _some(np.arange(len(X)), tuned.points, random)
+    starts, near = _near(X, count, tuned.step, whole.boxes[0], tuned.margin, random)
+    low, high = whole.boxes[0].T
+    near = np.where(((low == X) | (high == X)).all(axis=0), X[starts], near)
+    data, places = plain(np.vstack([X[rows], near]).T, np.float64), np.r_[rows, starts]
+    return replace(whole, data=data, origins=whole.origins[places], scales=whole.scales[places])
+
+
+def _sample(X: F64, rows: I64, box: F64, random: np.random.Generator) -> Sample:
+    """Make a sample of some rows with its probes, and as yet no target."""
+    tuned = tuning.Sampling
+    wide = _widened(box, tuned.margin)
+    starts, probes = _near(X, tuned.probes, tuned.probe_step, box, tuned.margin, random)
+    data, none = plain(np.vstack([X, probes]).T, np.float64), np.zeros(0)
+    return Sample(data, np.r_[rows, rows[starts]], none, none, _gaps(X), np.stack([box, wide]))
+
+
+def _widened(box: F64, margin: float) -> F64:
+    return np.asarray(box + margin * np.diff(box) * [-1, 1])
+
+
+def _near(
+    X: F64, count: int, step: float, box: F64, margin: float, random: np.random.Generator
+) -> tuple[I64, F64]:
+    """Return rows, and a point near each that lies within a margin around the box.
+
+    The points step away in the directions that the data vary in. In a column of one sign they go at
+    most half the way to zero, where logarithms and divisions fail.
+    """
+    drawn = random.integers(len(X), size=(3, count))
+    (start, towards, away), (low, high), wide = X[drawn], box.T, _widened(box, margin)
     least = np.where(low >= 0, np.maximum(wide[:, 0], low / 2), wide[:, 0])
     most = np.where(high <= 0, np.minimum(wide[:, 1], high / 2), wide[:, 1])
-    probes = np.clip(start + tuning.Sampling.probe_step * (towards - away), least, most)
-    data, none = plain(np.vstack([X, probes]).T, np.float64), np.zeros(0)
-    return Sample(data, np.r_[rows, rows[drawn[0]]], none, none, _gaps(X), np.stack([box, wide]))
+    return drawn[0], np.clip(start + step * (towards - away), least, most)
 
 
 def _gaps(X: F64) -> F64:

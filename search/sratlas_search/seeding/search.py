@@ -63,7 +63,15 @@ class Search:
     def move_to(self, supply: Supply, breeder: Breeder, carried: Sequence[Candidate]) -> None:
         """Go on with other rows or weights, from some of the models found so far."""
         self.supply, self.breeder, self._found, self._settled = supply, breeder, {}, 0
-        self._keep(breeder.adopt([candidate.fit.model() for candidate in carried]))
+        forms, step = (
+            [candidate.fit.model() for candidate in carried],
+            tuning.Writing.refitted_together,
+        )
+        adopted: dict[int, list[Candidate]] = {}
+        parallel(lambda a, b: adopted.update({a: breeder.adopt(forms[a:b])}), len(forms), step)
+        children = [child for start in sorted(adopted) for child in adopted[start]]
+        self.spent += sum(child.fit.work for child in children) / tuning.Work.budget
+        self._keep(children)
 
     def _breed(self, parents: Sequence[Candidate | None], dictionary: Dictionary) -> list[Brood]:
         """Breed the parents in parallel.

@@ -44,7 +44,7 @@ def seed_population(
     run = Run(library, Table.of(X, y, sample_weight), rules, random)
     given = Start(start, run.dataset, rules)
     run.spend(effort, given)
-    if given.dataset is not run.dataset:  # other rows have turned out to be wild
+    if given.dataset.table is not run.dataset.table:  # the wild rows have changed
         given = Start(start, run.dataset, rules)
     champion = given.champion()
     least_r2 = champion.r2 if champion else 0.0

@@ -66,12 +66,16 @@ class Table:
         if self.weights is None:
             return compare(outputs, target)
         shares = self.weights / len(self.y)
+
+        def mean(values: F64) -> F64:
+            return np.asarray(np.einsum("ij,j->i", values, shares))  # BLAS would start threads
+
         misses = (outputs - target.centre) / target.spread - target.standard
-        r2 = 1 - (misses * misses) @ shares
+        r2 = 1 - mean(misses * misses)
         unit = np.abs(outputs).max(axis=1).clip(1e-300)
         values = outputs / unit[:, None]
-        values -= (means := values @ shares)[:, None]
-        cross, squares = values @ (shares * target.standard), (values * values) @ shares
+        values -= (means := mean(values))[:, None]
+        cross, squares = mean(values * target.standard), mean(values * values)
         slope = np.where(squares > 0, cross / squares, 0) * np.isfinite(squares)
         scaled_r2 = np.minimum(slope * cross, 1)
         slope *= target.spread

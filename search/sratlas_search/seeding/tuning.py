@@ -23,7 +23,16 @@ class Sampling:
     """Which rows and columns of the caller's data are used."""
 
     searched_rows = 1024
-    """The search uses at most this many rows, since more cost time and seldom change a form."""
+    """The search starts with at most this many rows, since more cost time and seldom change a form
+    that fits well."""
+    more_rows_after = 0.05
+    """On noisy data it doubles its rows at each check after this much effort, so that a quick
+    search is not slowed."""
+    least_gain_from_rows = 1e-3
+    """It does so while the best model's error times the charge for its size is above this, which is
+    about what R² could gain."""
+    least_growth = 1.25
+    """The rows must grow by this factor, to repay refitting the models on them."""
     refitted_rows = 8192
     """The final fits use at most this many rows, which is enough to settle the constants."""
     least_rows_to_hold_out = 100
@@ -365,9 +374,9 @@ class Checking:
     That is done this many times, in this many steps each."""
     least_share = 0.45
     """It is done only while those rows hold this share of the error. Normal noise gives 0.28."""
-    carried = 500
-    """When the wild rows change, this many models are refitted, and the search goes on from them.
-    That costs about two rounds."""
+    carried = 300
+    """When the rows change, this many models are refitted, and the search goes on from them. That
+    costs about as much as a round."""
 
 
 class Work:
@@ -437,6 +446,55 @@ class Choosing:
     """When the search's models run out, this many library terms are drawn at a time."""
     single_terms_kept = 500
     """This many of them are offered: the better half."""
+
+
+class Blending:
+    """How the best models are blended with a line, when the best of them is in doubt."""
+
+    doubt = 2.0
+    """A model that a search chose may do worse than it seems, by about this many times its error
+    times the charge for its size. Half or twice this number works as well."""
+    least_doubt = 3e-3
+    """Models are blended only if that is more than this. Otherwise R² has too little to gain, and a
+    plain least-squares fit is easier to interpret."""
+    line_doubt = 0.2
+    """No search chose the line, so it has only this share of that doubt."""
+    least_line_doubt = 0.1
+    """A line that beats the models still has this share, which leaves them a tenth of the blend."""
+    largest_dependence = 10.0
+    """At most this many rows count as one, since on sorted data any misfit looks the same."""
+    remaining_doubt = 0.5
+    """This share of the doubt is left after averaging, and is added to the expected error."""
+    temperature = 20.0
+    """A model's share of the average falls by a factor of e when its squared errors add up to this
+    many more rows' worth. Bayes would say 2, but none of the models is the true one."""
+    reach = 0.3
+    """In the average, a model may pass the range of the targets by this share of that range."""
+    points = 400
+    """The blend is computed on at most this many rows, and on this many points near them."""
+    step = 0.3
+    """Such a point lies this share of the difference between two rows away from a third row."""
+    margin = 0.1
+    """It may lie outside a column's range by this share of the range."""
+    largest_distance = 100.0
+    """One point adds at most this squared distance from the blend, as does an undefined value."""
+    followers = 20
+    """This many of the best models are refitted to follow the blend."""
+    extended = 3
+    """This many of them are also tried with a sparse line added."""
+    charged = 0.01
+    """The blend has almost no noise to overfit, so only this share of the charge for size applies.
+    That keeps out the terms that would gain nothing visible."""
+    shrinking_charge = 0.1
+    """A shrunken model must beat a plain one by this over the number of rows."""
+    selected_columns = 24
+    """A sparse line has at most this many columns, which is what 50 nodes hold in any engine."""
+    least_novelty = 1e-8
+    """A column is not selected if less than this share of its variance is new to the line."""
+    log_ridges = (-6, 0.5)
+    """The ridge penalties span these powers of ten, from no shrinkage to keeping a quarter."""
+    ridges = 27
+    """There are this many of them, which is four for each power of ten."""
 
 
 class Writing:
