@@ -90,7 +90,7 @@ def test_options_reach_the_search_for_several_targets(run, scripted, tmp_path):
     table[["q", "p", "code", "x"]].assign(p=2 * x + 3).to_csv("test.csv", index=False)
     (tmp_path / "fit.toml").write_text('target = ["p", "q"]\nnesting = ["exp:exp=0"]')
     calls = scripted("2.0*x0")
-    options = "--weight=w --category=code --operators=mul,exp --guess=3*x --test=test.csv"
+    options = "--weights=w --category=code --operators=mul,exp --guess=3*x --test=test.csv"
     result = run("fit", "data.parquet", "--config=fit.toml", *options.split(), "--format=csv")
     p, q = csv.DictReader(io.StringIO(result.stdout))
     assert (p["target"], p["text"], q["target"]) == ("p", "2*x", "q")

@@ -64,6 +64,18 @@ def test_the_search_gets_indicators_and_weights_and_its_wild_rows_are_traced_bac
     assert model.formula_.r2 > 0.99
 
 
+def test_remarks_cost_no_rows_and_levels_that_look_alike_are_pointed_out():
+    kinds = ["é", "e\u0301", "É", "b"] * 10
+    table = X.assign(kind=kinds, remark=["redone", "spilt"] + [None] * 38)
+    with pytest.warns(RuntimeWarning) as caught:
+        model = FormulaRegressor(form="k*a", missing="drop").fit(table, Y)
+    assert [str(warning.message) for warning in caught] == [
+        "Check the column 'kind': 'É' and 'é' count as two levels.",
+        "Left out the column 'remark', which is mostly empty.",
+    ]
+    assert (model.variables_[3:], model.front_.missing_rows) == (["kind=b", "kind=É", "kind=é"], ())
+
+
 def test_equal_rows_stay_where_equal_inputs_also_disagree(scripted):
     calls = scripted("1.0*x0")
     FormulaRegressor(estimate=False).fit([[1], [1], [1], [2], [2]], [1, 1, 2, 2, 2])

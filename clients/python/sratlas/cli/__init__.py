@@ -1,5 +1,6 @@
 """The `sratlas` command."""
 
+import io
 import os
 import sys
 from typing import NoReturn
@@ -61,6 +62,8 @@ for module in (
 
 def main() -> NoReturn:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its failures reach us as exceptions
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # An answer is not lost for want of a ±.
     try:
         sratlas()
     except (SratlasError, OSError, MemoryError) as error:

@@ -35,7 +35,7 @@ def _several(name: str, plural: str, metavar: str, help: str, **settings: Any) -
 @options.ignore
 @_several("--category", "categories", "COLUMN", "Its values are categories, as any text is.")
 @_several("--uncertainty", "uncertainty", "COLUMN", "The standard deviations of each target.")
-@click.option("--weight", metavar="COLUMN", help="The rows' weights.")
+@click.option("--weights", "weight", metavar="COLUMN", help="The rows' weights.")
 @click.option("--drop-missing", is_flag=True, help="Leave out the rows with empty cells.")
 @click.option("--test", type=options.FILE, help="Score the formulas on this other table.")
 @click.option(

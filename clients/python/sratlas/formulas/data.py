@@ -1,5 +1,6 @@
 """Named columns of numbers and text, from a data frame, an array or a file."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -76,9 +77,10 @@ def label_of(value: object) -> str:
 
 def codes_of(cells: Sequence[str | None]) -> tuple[F64, list[str]]:
     """Number the distinct texts of a column. None is an empty cell."""
-    labels = sorted(cell for cell in set(cells) if cell is not None)
-    places: dict[str | None, float] = {label: place for place, label in enumerate(labels)}
-    return np.array([places.get(cell, np.nan) for cell in cells], np.float64), labels
+    composed = {cell: unicodedata.normalize("NFC", cell) for cell in set(cells) if cell is not None}
+    numbers = {label: place for place, label in enumerate(sorted({*composed.values()}))}
+    places: dict[str | None, float] = {cell: numbers[label] for cell, label in composed.items()}
+    return np.array([places.get(cell, np.nan) for cell in cells], np.float64), [*numbers]
 
 
 def names_in(table: Any) -> Sequence[str]:

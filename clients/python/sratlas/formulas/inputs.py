@@ -1,5 +1,6 @@
 """The columns that formulas may use, and the variables that stand for them."""
 
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -53,13 +54,11 @@ class Inputs:
                 own = [labels[int(code)] for code in np.unique(codes[~np.isnan(codes)])]
                 if name in categories:
                     limits.Limit(f"levels in the column {name!r}", MOST_LEVELS).check(len(own))
-                elif not 2 <= len(own) <= min(MOST_LEVELS, len(data) / 2):
-                    count = f"{len(own):,} different texts" if own[1:] else "one text or none"
-                    notes.append(f"Left out the column {name!r}: {len(data):,} rows have {count}.")
+                elif cause := _no_category(codes, len(own)):
+                    notes.append(f"Left out the column {name!r}, which {cause}.")
                     continue
                 levels[name] = own
-                listed = ", ".join(repr(level[:30]) for level in own[:6]) + ", …" * (len(own) > 6)
-                notes.append(f"The column {name!r} is a category, with the levels {listed}.")
+                notes += _about_levels(name, own)
             used.append(name)
         inputs = Inputs(data.names, tuple(used), levels, data.named)
         if not inputs.variables:
@@ -123,3 +122,23 @@ class Inputs:
                 raise InputError(f"in column {column!r}, {unknown('level', label, known)}")
         places = np.array([*map(known.index, labels), np.nan])
         return places[np.where(np.isnan(codes), -1, codes).astype(np.int64)]
+
+
+def _no_category(codes: F64, levels: int) -> str:
+    """Say why a column of text is no category, as names and remarks are not, or return ""."""
+    if np.isnan(codes).mean() > 0.5:
+        return "is mostly empty"
+    if levels > min(MOST_LEVELS, len(codes) / 2):
+        return f"has {levels:,} different texts in {len(codes):,} rows"
+    return "has only one text" * (levels < 2)
+
+
+def _about_levels(name: str, levels: Sequence[str]) -> list[str]:
+    """List the levels. Two that look alike may be a slip, or may be the genotypes Aa and AA."""
+    listed = ", ".join(repr(level[:30]) for level in levels[:6]) + ", …" * (len(levels) > 6)
+    notes, seen = [f"The column {name!r} is a category, with the levels {listed}."], dict[str, str]()
+    for level in levels:
+        letters = "".join(unicodedata.normalize("NFKC", level).casefold().rstrip(".").split())
+        if (first := seen.setdefault(letters, level)) != level:
+            notes.append(f"Check the column {name!r}: {first!r} and {level!r} count as two levels.")
+    return notes

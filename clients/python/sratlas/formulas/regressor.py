@@ -183,7 +183,7 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         test = None if X_test is None else Given(as_data(_checked(X_test)), _targets(y_test))
         self._keep(fit_formulas(given, test, options))
         for note in dict.fromkeys(note for front in self._fronts for note in front.notes):
-            if note.startswith("Left out the column") or "Ctrl-C" in note:
+            if note.startswith(("Left out the column", "Check the column")) or "Ctrl-C" in note:
                 warnings.warn(note, RuntimeWarning, stacklevel=2)
         return self
 
