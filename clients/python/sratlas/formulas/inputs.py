@@ -136,7 +136,10 @@ def _no_category(codes: F64, levels: int) -> str:
 def _about_levels(name: str, levels: Sequence[str]) -> list[str]:
     """List the levels. Two that look alike may be a slip, or may be the genotypes Aa and AA."""
     listed = ", ".join(repr(level[:30]) for level in levels[:6]) + ", …" * (len(levels) > 6)
-    notes, seen = [f"The column {name!r} is a category, with the levels {listed}."], dict[str, str]()
+    notes, seen = (
+        [f"The column {name!r} is a category, with the levels {listed}."],
+        dict[str, str](),
+    )
     for level in levels:
         letters = "".join(unicodedata.normalize("NFKC", level).casefold().rstrip(".").split())
         if (first := seen.setdefault(letters, level)) != level:

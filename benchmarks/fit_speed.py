@@ -1,0 +1,41 @@
+"""The time and memory of `sratlas fit` on a simple law with 1% noise, with process start.
+
+python -m benchmarks.fit_speed
+"""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv, parquet
+
+from benchmarks.timing import run_command
+
+TABLES = (200, 3, "csv"), (10_000, 20, "csv"), (10**6, 20, "csv"), (10**6, 20, "parquet")
+
+
+def write(path: Path, rows: int, columns: int) -> None:
+    random = np.random.default_rng(0)
+    X = random.uniform(1, 4, (columns, rows))
+    y = 2.37 * X[0] * X[1] / X[2]
+    y += 0.01 * y.std() * random.standard_normal(rows)
+    table = pa.table({f"column{at}": column for at, column in enumerate(X)} | {"y": y})
+    (csv.write_csv if path.suffix == ".csv" else parquet.write_table)(table, path)
+
+
+def main() -> None:
+    print("| rows | columns | file | seconds | GB |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        for rows, columns, kind in TABLES:
+            write(path := Path(folder, f"table.{kind}"), rows, columns)
+            runs = [run_command("fit", path, "--target=y") for _ in range(3)]
+            seconds, gigabytes = np.median(runs, axis=0)
+            size = (
+                f"{path.stat().st_size / 1e6:.2g}" if rows < 1e5 else path.stat().st_size // 10**6
+            )
+            print(f"| {rows:,} | {columns} | {kind}, {size} MB | {seconds:.1f} | {gigabytes:.1f} |")
+
+
+if __name__ == "__main__":
+    main()
