@@ -2,8 +2,8 @@
 
     python -m benchmarks.estimates [--effort 1] [--trials 4]
 
-For the chosen and the longest formula, it prints the RMSE on the fitted rows and the estimate, each
-over the true RMSE on 5,000 new rows. It also prints how many of those rows lie in the 95% intervals.
+For the chosen and the longest formula, it prints the RMSE on the fitted rows and the estimate, as
+shares of the true RMSE on 5,000 new rows, and then how many of those lie in the 95% intervals.
 """
 
 import argparse
