@@ -14,10 +14,11 @@ demo: atlas
 test: kernels
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-lint: install
+lint: install node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	node_modules/.bin/biome ci --error-on-warnings
 
 bench: atlas
 	test -e $(LARGE) || $(BIN)/sratlas build $(LARGE) --max-refs 7
@@ -37,6 +38,10 @@ proto: install
 		--python_out=proto --mypy_out=quiet:proto proto/sratlas_proto/v1/atlas.proto
 
 install: .venv/installed
+
+node_modules/installed: package.json package-lock.json
+	npm ci --no-audit --no-fund
+	@touch $@
 
 # Without that Python on the path, uv fetches it.
 .venv/installed: pyproject.toml .python-version

@@ -88,7 +88,7 @@ def main(path: str, table: Path, output: Path) -> None:
     runs = watched_runs(atlas, X.to_numpy(float), y.to_numpy(float), table.stem)
     figures.run_course(*runs).savefig(output / f"{table.stem}-course.png")
     figures.run_map(space, runs[0]).savefig(output / f"{table.stem}-run.png")
-    write_page(space, output / f"{table.stem}.html", runs)
+    write_page(space, output / f"{table.stem}.html", runs, atlas=atlas)
 
 
 if __name__ == "__main__":

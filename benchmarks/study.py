@@ -84,7 +84,7 @@ def main(path: str, output: Path) -> None:
     }
     for name, figure in drawn.items():
         figure.savefig(output / f"{name}.png")
-    write_page(keijzer, output / "map.html", runs)
+    write_page(keijzer, output / "map.html", runs, atlas=atlas)
     print(f"The figures and map.html are in {output}.")
 
 

@@ -82,3 +82,13 @@ def test_the_best_fits_are_drawn_last_and_names_are_not_mathematics(space, tmp_p
     for drawn in (figure, figures.cluster_curves(space), figures.cluster_ranks(space)):
         drawn.savefig(tmp_path / "figure.png", dpi=40)
         assert imread(tmp_path / "figure.png")[..., :3].std() > 0.02
+
+
+def test_a_disc_counts_the_unmatched_in_its_population(space, embedded, run):
+    X, y = space.target.X, space.target.y
+    for generation, texts in enumerate([["x0"] * 10, ["x0"] + ["1"] * 9]):
+        embedded.nearest(texts, X, run=run, generation=generation, y=y)
+    panels = figures.run_map(space, embedded.run_summary(run)).axes[:2]
+    whole, lone = (axes.collections[1].get_sizes()[0] for axes in panels)
+    assert lone / whole == pytest.approx(0.1, abs=0.01)
+    assert panels[1].get_title("left").endswith("9 unmatched")

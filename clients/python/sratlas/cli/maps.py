@@ -72,9 +72,14 @@ def _space(
 )
 @click.option("--run", "names", metavar="NAME", multiple=True, help="A recorded run to show.")
 @options.runs
+@click.option(
+    "--include-rows",
+    is_flag=True,
+    help="Put up to 200 rows of your data in the page, for all who have it to read.",
+)
 def draw(
     output: Path, figure: str | None, clusters: tuple[int, ...], names: tuple[str, ...],
-    runs: Path | None, threshold: float, **source: Any,
+    runs: Path | None, include_rows: bool, threshold: float, **source: Any,
 ) -> None:  # fmt: skip
     """Draw the search space, as an interactive page or a picture."""
     from sratlas.maps import figures, write_page
@@ -84,6 +89,10 @@ def draw(
         raise InputError(f"{output} must end in .html, .png, .pdf or .svg")
     if not output.absolute().parent.is_dir():
         raise InputError(f"there is no folder {output.parent}")
+    if kind == ".html" and (figure or clusters):
+        raise InputError("--figure and --cluster are for pictures; the page shows every cluster")
+    if kind != ".html" and include_rows:
+        raise InputError("--include-rows is for a page, whose name ends in .html")
     if names:
         from sratlas.cli.recorded import recorded
 
@@ -95,13 +104,13 @@ def draw(
             )
         source["path"] = found.atlas
     space = _space(**source)
-    summaries = list(map(open_atlas(source["path"], runs).run_summary, names)) if names else []
+    atlas = open_atlas(source["path"], runs) if names else None
+    summaries = list(map(atlas.run_summary, names)) if atlas else []
     if kind == ".html":
-        if figure or clusters:
-            raise InputError(
-                "--figure and --cluster are for pictures; the page shows every cluster"
-            )
-        write_page(space, output, summaries)
+        notice = write_page(space, output, summaries, atlas=atlas, include_rows=include_rows)
+        click.echo(f"Wrote {output}. {notice}", err=True)
+        if space.target and not include_rows:
+            click.echo("To draw the formulas over your rows, add --include-rows.", err=True)
         return
     figure = figure or (
         "curves" if clusters else "course" if names[1:] else "run" if names else "map"

@@ -356,7 +356,9 @@ def run_map(space: Map, run: RunSummary) -> Figure:
     down = max(1, -(-len(generations) // 3))
     figure = Figure((3.6 * across, 0.5 + 3.6 * down))
     for place, generation in enumerate(generations.tolist()):
-        axes, density = figure.add_subplot(down, across, place + 1), run.density(generation)
+        axes, turn = figure.add_subplot(down, across, place + 1), turns[place]
+        unmatched = run.individuals[turn] - run.matched[turn]
+        density = run.density(generation) * run.matched[turn] / max(1, run.individuals[turn])
         if space.target:
             dots = _fit_dots(axes, points, space.target.r2[shown], 0.2)
         else:
@@ -370,7 +372,8 @@ def run_map(space: Map, run: RunSummary) -> Figure:
             edgecolors="white",
             linewidths=0.3,
         )
-        axes.set_title(f"Generation {generation}: {(density > 0).sum():,} clusters")
+        left_out = f", {unmatched:,} unmatched" if unmatched else ""
+        axes.set_title(f"Generation {generation}: {(density > 0).sum():,} clusters{left_out}")
     if space.target and len(generations):
         _fit_key(figure.axes, dots, space.target.name)
     figure.suptitle(f"{_short(run.run)}\nA disc's area is its share of the population")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -98,6 +99,7 @@ class Map:
         *, impute: bool = False, name: str | None = None, variables: Sequence[str] | None = None,
     ) -> None:  # fmt: skip
         store = open_store(path)
+        self.folder, self.manifest = Path(path).absolute(), store.manifest
         self.build_id, self.index = store.manifest.build_id, store.index
         self.expressions, self.hierarchy = store.index.expressions, store.index.hierarchy
         own_names = store.manifest.table.get("names")
@@ -105,6 +107,8 @@ class Map:
         """Whether the atlas's texts use the names in `variables`, and not x0, x1, ..."""
         self.variables = own_names or [f"x{i}" for i in range(self.index.inputs.shape[1])]
         """What each of the atlas's variables stands for."""
+        self.columns: tuple[int, ...] = ()
+        """The column of X that feeds each variable, if there is a target."""
         self.target: Target | None = None
         if X is not None or y is not None:
             names = names_of(X) if variables is None else list(variables)
@@ -112,7 +116,7 @@ class Map:
                 x=X, y=y, columns=feeding(columns, names, own_names)
             )
             chosen = ranked_columns(self.index, given.x, given.y, given.columns, impute)
-            rows = given.x[:, chosen]
+            self.columns, rows = tuple(chosen), given.x[:, chosen]
             means, r2, _ = expression_scores(self.index, rows, given.y, impute)
             self.target = Target(
                 str(name or getattr(y, "name", None) or "y"), rows, given.y, r2, means
