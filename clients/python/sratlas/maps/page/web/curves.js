@@ -112,7 +112,7 @@ function alone({ tree, others, name, othersName, predicts }, column) {
     remark: [
       !y.some(Number.isFinite) && "It has no value in this range.",
       at.length &&
-        `The others stay fixed: ${at.slice(0, 8).join(", ")}${at.length > 8 ? ", and so on" : ""}.`,
+        `The other columns stay fixed: ${at.slice(0, 8).join(", ")}${at.length > 8 ? ", and so on" : ""}.`,
       data.target && "To see the data too, make the page with --include-rows.",
     ],
   };

@@ -175,8 +175,8 @@ export async function modelView(panel, how) {
     facts(
       ["R²", figure(model.scaled_r2), `scaled, and ${figure(model.r2)} as it stands`],
       [
-        "Found",
-        model.generation < 0 ? "at the end" : `generation ${model.generation}`,
+        "Generation",
+        model.generation < 0 ? "last" : `${model.generation}`,
         counted(model.length, "node"),
       ],
       place ? clusterFact(model.cluster) : ["Cluster", "none", "it is unmatched"],

@@ -58,11 +58,11 @@ function room(view, [x, y], taken) {
   return [x, y];
 }
 
-function drawPins(pen, view, pins) {
+function drawPins(pen, view, pins, chosen) {
   const shown = pins
     .map((pin, at) => ({ ...pin, number: at + 1, foot: view.pixel(pin.place), radius: PIN }))
     .filter((pin) => view.within(pin.foot));
-  const taken = shown.map((pin) => pin.foot);
+  const taken = [...shown.map((pin) => pin.foot), ...(chosen ? [view.pixel(chosen)] : [])];
   for (const pin of shown) {
     pin.pixel = room(view, pin.foot, taken);
     taken.push(pin.pixel);
@@ -86,7 +86,7 @@ export function drawMarks(pen, view, { dots = [], pins = [], chosen }) {
   for (const point of dots.slice(0, MOST_DOTS).reverse()) {
     circle(pen, view.pixel(placeOf(point)), radius, CHOSEN, "#fff", 0.75);
   }
-  const targets = drawPins(pen, view, pins);
+  const targets = drawPins(pen, view, pins, chosen);
   if (chosen) {
     circle(pen, view.pixel(chosen), 12, null, "#fff", 6);
     circle(pen, view.pixel(chosen), 12, null, CHOSEN, 3);
