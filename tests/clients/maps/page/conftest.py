@@ -23,31 +23,34 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def context(browser):
-    return browser.new_context(
+def tab(browser):
+    """One tab serves every test, since each new one costs a process. It notes what goes wrong."""
+    page = browser.new_page(
         offline=True, has_touch=True, permissions=["clipboard-read", "clipboard-write"]
     )
+    problems = []
+    page.on("pageerror", problems.append)
+    page.on("console", lambda line: line.type == "error" and problems.append(line.text))
+    page.on("request", lambda r: r.url.startswith("http") and problems.append(r.url))
+    return page, problems
 
 
 @pytest.fixture
-def visit(context):
-    """Opens a file in a new tab. An error in the page, or a request from it, fails the test."""
-    problems, readers = [], []
+def visit(tab, tmp_path):
+    """Loads a file or a link afresh. An error in the page, or a request from it, fails the test."""
+    page, problems = tab
+    (blank := tmp_path / "blank.html").touch()
 
     def opened(file):
-        page = context.new_page()
-        page.set_viewport_size({"width": 1200, "height": 760})
-        page.on("pageerror", problems.append)
-        page.on("console", lambda line: line.type == "error" and problems.append(line.text))
-        page.on("request", lambda r: r.url.startswith("http") and problems.append(r.url))
+        page.goto(blank.as_uri())
+        page.mouse.move(0, 0)
+        page.set_viewport_size({"width": 1000, "height": 640})
         page.goto(file if isinstance(file, str) else file.as_uri())
         page.wait_for_selector("body[data-ready]")
-        readers.append(Reader(page).settled())
-        return readers[-1]
+        return Reader(page).settled()
 
+    problems.clear()
     yield opened
-    for reader in readers:
-        reader.page.close()
     assert not problems
 
 

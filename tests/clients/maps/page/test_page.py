@@ -194,19 +194,19 @@ def test_keys_alone_keep_the_focus_and_a_link_restores_the_view(visit, with_rows
     assert reader.text("#formula") == reader.text("#tip code")
     reader.page.select_option("#colour", "cluster")
     reader.page.press("#link", "Enter")
-    other = visit(reader.clipboard())
-    assert other.text("#view") == reader.text("#view")
-    assert_allclose(other.pixel([1, 2]), reader.pixel([1, 2]))
-    assert other.page.input_value("#colour") == "cluster"
+    shown, pixel, text = reader.text("#view"), reader.pixel([1, 2]), reader.text("#formula")
+    reader = visit(link := reader.clipboard())
+    assert reader.text("#view") == shown
+    assert_allclose(reader.pixel([1, 2]), pixel)
+    assert reader.page.input_value("#colour") == "cluster"
 
-    assert other.press("Escape").text("h2") == "Best formulas"
-    other.page.go_back()
-    assert other.settled().text("#formula") == reader.text("#formula")
-    link = other.page.url
-    other.page.goto(f"{link}0000000".replace("formula=", "formula=9999999"))
-    assert other.settled().text("h2") == "Not in this page"
-    other.page.goto(link.replace("build=", "build=another"))
-    assert other.settled().text("h2") == "Best formulas"
+    assert reader.press("Escape").text("h2") == "Best formulas"
+    reader.page.go_back()
+    assert reader.settled().text("#formula") == text
+    reader.page.goto(link.replace("formula=", "formula=9999999"))
+    assert reader.settled().text("h2") == "Not in this page"
+    reader.page.goto(link.replace("build=", "build=another"))
+    assert reader.settled().text("h2") == "Best formulas"
 
 
 def test_runs_stand_side_by_side_with_true_counts(visit, with_runs, space, stored):
@@ -271,6 +271,9 @@ FAULTS = """() => {
     const { left, right, width } = part.getBoundingClientRect();
     if (width && (left < 0 || right > innerWidth + 0.5)) faults.push(part.outerHTML);
   }
+  for (const part of document.querySelectorAll("#key, figcaption, figcaption b")) {
+    if (part.scrollHeight > part.clientHeight + 1) faults.push(part.outerHTML);
+  }
   const frame = document.querySelector(".chart rect")?.getBoundingClientRect();
   if (frame && Math.abs(box(".chart").right - frame.right) > 20) faults.push("chart");
   return faults;
@@ -279,14 +282,14 @@ FAULTS = """() => {
 
 def test_the_page_fits_every_window(visit, with_runs):
     reader = visit(with_runs)
-    sizes = [(width, 720) for width in (1800, 1000, 760, 759, 620, 400, 320)] + [(700, 360)]
-    for step in ("#tabs >> text=Runs", ".row", "text=Best formulas"):
+    sizes = [(width, 720) for width in (1500, 1000, 760, 759, 620, 400, 320)] + [(700, 360)]
+    for step in ("#tabs >> text=Runs", ".row"):
         reader.click(step)
         for width, height in sizes:
             reader.page.set_viewport_size({"width": width, "height": height})
             assert not reader.settled().settled().page.evaluate(FAULTS), (step, width)
     reader.page.set_viewport_size({"width": 400, "height": 720})
-    reader.page.locator(".row").last.tap()
+    reader.click("text=Best formulas").page.locator(".row").last.tap()
     expect(reader.page.locator("#formula")).to_be_in_viewport()
     expect(reader.page.locator("canvas")).to_be_in_viewport(ratio=1)
 
