@@ -1,0 +1,288 @@
+"""The normal form: of the ways to write one function, the one that a person would choose."""
+
+import math
+from collections.abc import Iterable
+
+from sratlas_core.operators import OPERATORS
+from sratlas_search.laws import tuning
+from sratlas_search.laws.description import coefficient_cost, power_cost, signature
+from sratlas_search.laws.formula import WAVES, Factor, Product, Sum, Term, merged, raised
+from sratlas_search.laws.simple import POWERS, simple
+
+_ODD = ("sin", "tanh", "atan", "asin")
+
+
+class Normaliser:
+    """Rewrites formulas without changing their values.
+
+    Which rewrites are sound depends on the columns that are `positive` on every row.
+    """
+
+    def __init__(self, positive: Iterable[int]) -> None:
+        self.positive = frozenset(positive)
+
+    def __call__(self, formula: Sum) -> Sum | None:
+        """Return a formula's normal form, or None if a constant in it has no finite value."""
+        try:
+            return Sum(self._terms(formula.terms))
+        except ArithmeticError, ValueError:
+            return None
+
+    def _terms(self, terms: Iterable[Term]) -> tuple[Term, ...]:
+        alike: dict[Product, Term] = {}
+        for old in terms:
+            for term in _opened(self._term(old)) if old.coefficient else ():
+                if same := alike.get(term.factors):
+                    total = same.coefficient + term.coefficient
+                    term = _term(total, term.factors, same.fitted or term.fitted)
+                alike[term.factors] = term
+        kept = [term for term in alike.values() if term.coefficient]
+        return tuple(sorted(kept, key=_term_order) if len(kept) > 1 else kept)
+
+    def _term(self, term: Term) -> Term:
+        coefficient, fitted = term.coefficient, term.fitted
+        factors: list[Factor] = []
+        exponent: list[Term] = []
+        for factor in term.factors:
+            base, power, loose = factor
+            if isinstance(base, int):
+                factors.append(factor)
+            elif base.function == "exp":
+                exponent += [_term(t.coefficient * power, t.factors, t.fitted or loose)
+                             for t in base.terms]  # fmt: skip
+            elif power:
+                part = self._power(Sum(self._terms(base.terms), base.function), power, loose)
+                coefficient, fitted = coefficient * part.coefficient, fitted or part.fitted
+                factors += part.factors
+        if exponent:
+            part = self._exponential(self._terms(exponent))
+            coefficient, fitted = coefficient * part.coefficient, fitted or part.fitted
+            factors += part.factors
+        term = Term(coefficient, merged(factors), fitted)
+        for factor in term.factors:
+            if _is_bracket(factor.base):
+                term = self._balanced(term, factor)
+        ordered = sorted(map(_exact_power, merged(term.factors)), key=_factor_order)
+        return _term(term.coefficient, tuple(ordered), term.fitted)
+
+    def _power(self, base: Sum, power: float, fitted: bool) -> Term:
+        """Return a power of a sum, with whatever can be taken out of it."""
+        terms, function = base
+        if not any(term.factors for term in terms):
+            value = sum(term.coefficient for term in terms)
+            value = float(OPERATORS[function].function(value)) if function else value
+            return Term(math.pow(value, power), (), fitted or any(t.fitted for t in terms))
+        whole, sign = not fitted and power == round(power), 1.0
+        if not function and len(terms) == 1:
+            coefficient, factors, loose = terms[0]
+            if whole or all(map(self._is_positive, factors)):
+                factors = tuple(Factor(b, p * power, f or fitted) for b, p, f in factors)
+                scale = self._term(Term(math.pow(coefficient, power), factors, loose))
+                return scale._replace(fitted=scale.fitted or (fitted and coefficient != 1))
+        if function in WAVES and whole:
+            terms, function, sign = _in_phase(terms, function)
+        if terms[0].coefficient < 0 and (function == "cos" or (function in _ODD and whole)):
+            terms = tuple(term.scaled(-1) for term in terms)
+            sign = sign if function == "cos" else -sign
+        return Term(sign**power if whole else 1.0, (Factor(Sum(terms, function), power, fitted),))
+
+    def _exponential(self, terms: tuple[Term, ...]) -> Term:
+        """Return exp(terms), with constants and logarithms taken out of it."""
+        outside, inside = Term(1.0), []
+        for term in terms:
+            base, power, _ = term.factors[0] if len(term.factors) == 1 else Factor(0)
+            if not term.factors:
+                scale = outside.coefficient * math.exp(term.coefficient)
+                outside = Term(scale, outside.factors, True)
+            elif not isinstance(base, int) and base.function == "log" and power == 1:
+                part = self._power(Sum(base.terms), term.coefficient, term.fitted)
+                outside = Term(
+                    outside.coefficient * part.coefficient,
+                    outside.factors + part.factors,
+                    outside.fitted or part.fitted,
+                )
+            else:
+                inside.append(term)
+        return outside.times(Factor(Sum(tuple(inside), "exp"))) if inside else outside
+
+    def _balanced(self, term: Term, bracket: Factor) -> Term:
+        """Move factors and a scale into or out of a bracket, wherever that is cheaper."""
+        assert not isinstance(bracket.base, int)
+        if bracket not in term.factors:
+            return term
+        terms, (_, power, fitted) = bracket.base.terms, bracket
+        outer = {f.base: f for f in term.factors if f is not bracket and f != bracket}
+        inner = [{f.base: f for f in t.factors} for t in terms]
+        whole, moved = not fitted and power == round(power), []
+        for base in dict.fromkeys(base for factors in inner for base in factors):
+            absent = Factor(base, 0.0)
+            here, out = [factors.get(base, absent) for factors in inner], outer.get(base, absent)
+            if not any(f.fitted for f in (*here, out)) and (whole or self._is_positive(absent)):
+                shift = self._cheapest_shift(base, [f.power for f in here], out.power, bracket)
+                moved += [Factor(base, shift)] if shift else []
+        if moved:
+            terms = self._terms(t.times(*moved) for t in terms)
+        pivot = min(terms, key=lambda pivot: _pivot_cost(pivot, terms, term, bracket))
+        scale = abs(pivot.coefficient)
+        if scale != 1 or pivot.fitted:
+            terms = tuple(
+                Term(math.copysign(1.0, t.coefficient), t.factors) if t is pivot
+                else _term(t.coefficient / scale, t.factors, t.fitted or pivot.fitted)
+                for t in terms
+            )  # fmt: skip
+        taken = [Factor(f.base, -f.power * power, fitted) for f in moved]
+        factors = merged([*outer.values(), *taken, Factor(Sum(terms), power, fitted)])
+        loose = term.fitted or pivot.fitted or (fitted and scale != 1)
+        return Term(term.coefficient * scale**power, factors, loose)
+
+    def _cheapest_shift(
+        self, base: int | Sum, inside: list[float], outside: float, bracket: Factor
+    ) -> float:
+        """Return by what power of a base to multiply every term of a bracket."""
+        positive, extra = self._is_positive(Factor(base)), 0.0
+        if not isinstance(base, int):
+            extra = tuning.Costs.repeated_sum
+
+        def cost(shift: float) -> float:
+            powers = [power + shift for power in inside]
+            left = round(outside - shift * bracket.power, 9)
+            if shift and not positive and (min(powers) < 0 or shift != round(shift)):
+                return math.inf
+            total = sum(power_cost(power) + extra * bool(power) for power in powers)
+            total += power_cost(left, bracket.fitted and bool(shift)) + extra * bool(left)
+            return total + tuning.Costs.inner_fraction * sum(power < 0 for power in powers)
+
+        shifts = {0.0, *(-power for power in inside)}
+        if not bracket.fitted:
+            shifts.add(outside / bracket.power)
+        return min(sorted(shifts, key=abs), key=cost)
+
+    def _is_positive(self, factor: Factor) -> bool:
+        base = factor.base
+        if isinstance(base, int):
+            return base in self.positive
+        if base.function == "exp" or factor.power != round(factor.power):
+            return True
+        return not base.function and all(
+            term.coefficient > 0 and all(map(self._is_positive, term.factors))
+            for term in base.terms
+        )
+
+
+def tidy(formula: Sum) -> Sum:
+    """Open the brackets that a move has left idle, and change nothing else before a fit."""
+    terms: list[Term] = []
+    for coefficient, old, fitted in formula.terms:
+        factors: list[Factor] = []
+        for base, power, loose in old:
+            base = base if isinstance(base, int) else tidy(base)
+            lone = not isinstance(base, int) and not base.function and len(base.terms) == 1
+            if lone and power % 1 == 0 and (inner := base.terms[0]).coefficient:
+                coefficient *= inner.coefficient**power
+                fitted |= inner.fitted
+                factors += raised(inner.factors, power)
+            else:
+                factors.append(Factor(base, power, loose))
+        term = Term(coefficient, merged(factors), fitted)
+        base, power, _ = term.factors[0] if len(term.factors) == 1 else Factor(0)
+        if abs(coefficient) == 1 and not fitted and power == 1 and _is_bracket(base):
+            terms += [inner.scaled(coefficient) for inner in base.terms]
+        else:
+            terms.append(term)
+    if formula.function in WAVES and len(terms) > 1 and not terms[-1].fitted:
+        moving, function, _ = _in_phase(tuple(terms), formula.function)
+        return Sum(moving, function)
+    return Sum(tuple(terms), formula.function)
+
+
+def bracketed(terms: Iterable[Term], power: float = 1.0) -> Term:
+    """Return terms as one, whose bracket starts with a coefficient of 1."""
+    first, *others = terms
+    scale = first.coefficient
+    inner = (Term(1.0, first.factors), *(Term(t.coefficient / scale, t.factors, True) for t in others))
+    return Term(scale, (Factor(Sum(inner), power),), True)
+
+
+def ratio(term: Term, to: Term) -> Term:
+    factors = merged([*term.factors, *raised(to.factors, -1)])
+    return Term(term.coefficient / to.coefficient, factors, True)
+
+
+def _is_bracket(base: int | Sum) -> bool:
+    return not isinstance(base, int) and not base.function and len(base.terms) > 1
+
+
+def _term(coefficient: float, factors: Product, fitted: bool) -> Term:
+    """Make a term whose coefficient counts as exact only if it is still simple."""
+    if not math.isfinite(coefficient):
+        raise OverflowError
+    if fitted or not coefficient or abs(coefficient) == 1:
+        return Term(coefficient, factors, fitted)
+    number = simple(coefficient)
+    return Term(math.copysign(number.value, coefficient) if number else coefficient, factors, not number)
+
+
+def _exact_power(factor: Factor) -> Factor:
+    """Undo the rounding in a sum or product of exact powers."""
+    if factor.fitted or factor.power in POWERS:
+        return factor
+    twelfths = round(12 * factor.power)
+    if abs(12 * factor.power - twelfths) < 1e-9:
+        return Factor(factor.base, twelfths / 12)
+    return factor._replace(fitted=True)
+
+
+def _opened(term: Term) -> tuple[Term, ...]:
+    """Multiply out a constant times a bracket, unless the bracket saves repeating the constant."""
+    if len(term.factors) != 1 or term.factors[0][1:] != (1, False):
+        return (term,)
+    base = term.factors[0].base
+    if isinstance(base, int) or base.function:
+        return (term,)
+    opened = tuple(
+        _term(t.coefficient * term.coefficient, t.factors, t.fitted or term.fitted)
+        for t in base.terms
+    )
+    before = sum(coefficient_cost(t.coefficient, t.fitted) for t in (term, *base.terms))
+    after = sum(coefficient_cost(t.coefficient, t.fitted) for t in opened)
+    return opened if after <= before + tuning.Costs.functions[""] + tuning.Costs.term else (term,)
+
+
+def _in_phase(terms: tuple[Term, ...], function: str) -> tuple[tuple[Term, ...], str, float]:
+    """Take whole quarter turns out of a wave's phase, and return its terms, function and sign."""
+    if terms[-1].factors:
+        return terms, function, 1.0
+    *moving, phase = terms
+    quarters = round(phase.coefficient / (math.pi / 2))
+    rest = phase.coefficient - quarters * math.pi / 2
+    if abs(rest) > 1e-9:  # a true phase: only whole half turns go, which keeps the function
+        halves = round(phase.coefficient / math.pi) if phase.fitted else 0
+        phase = phase._replace(coefficient=phase.coefficient - halves * math.pi)
+        return (*moving, phase), function, -1.0 if halves % 2 else 1.0
+    quarters += function == "cos"
+    return tuple(moving), WAVES[quarters % 2], -1.0 if quarters % 4 > 1 else 1.0
+
+
+def _pivot_cost(
+    pivot: Term, terms: tuple[Term, ...], outer: Term, bracket: Factor
+) -> tuple[float, bool, bool]:
+    """Return what the coefficients cost if a bracket is divided by that of one of its terms."""
+    scale = abs(pivot.coefficient)
+    cost = sum(
+        coefficient_cost(t.coefficient / scale, t.fitted or pivot.fitted)
+        for t in terms
+        if t is not pivot
+    )
+    loose = outer.fitted or pivot.fitted or (bracket.fitted and scale != 1)
+    cost += coefficient_cost(outer.coefficient * scale**bracket.power, loose)
+    # On a tie, K + x is better than 1 + x/K, but 1 + x**2/2 stays as it is.
+    return round(cost, 6), bool(pivot.factors) != any(t.fitted for t in terms), scale != 1
+
+
+def _factor_order(factor: Factor) -> tuple[int, str]:
+    base = factor.base
+    return (base, "") if isinstance(base, int) else (1 << 30, signature(base))
+
+
+def _term_order(term: Term) -> tuple[bool, list[tuple[tuple[int, str], float]]]:
+    return not term.factors, [(_factor_order(f), -f.power) for f in term.factors]

@@ -1,0 +1,122 @@
+"""Moves that make a formula smaller, or write it another way from which a fit can go further."""
+
+import math
+from collections.abc import Iterator
+from itertools import combinations, islice, permutations
+
+from sratlas_search.laws import tuning
+from sratlas_search.laws.formula import (
+    ONE,
+    WAVES,
+    Factor,
+    Outline,
+    Sum,
+    Term,
+    applied,
+    merged,
+    raised,
+)
+from sratlas_search.laws.normal import bracketed, ratio
+
+
+def reshapings(formula: Sum) -> Iterator[Sum]:
+    """Yield a formula's neighbours of about its own size."""
+    outline = Outline(formula)
+    for number, node in enumerate(outline.sums):
+        yield from (outline.with_terms(number, terms) for terms in _regroupings(node, number))
+        if number:
+            yield from _changes_of_factor(outline, number)
+
+
+def _regroupings(node: Sum, inner: int) -> Iterator[tuple[Term, ...]]:
+    terms = node.terms
+
+    def without(*places: int) -> list[Term]:
+        return [term for place, term in enumerate(terms) if place not in places]
+
+    if len(terms) == 1:
+        return
+    yield from (tuple(without(place)) for place in range(len(terms)))
+    if node.function or not inner:
+        yield (bracketed(terms),)
+    for place, term in enumerate(terms):
+        for factor in term.factors:
+            if not isinstance(factor.base, int):  # a factor of one term may belong to all
+                bare = term._replace(factors=tuple(f for f in term.factors if f != factor))
+                yield (bracketed([bare, *without(place)]).times(factor),)
+    pairs = sorted(
+        combinations(range(len(terms)), 2), key=lambda pair: _unlikeness(*(terms[k] for k in pair))
+    )
+    for i, j in pairs[: tuning.Searching.pairs * (len(terms) > 2)]:
+        yield (*without(i, j), bracketed([terms[i], terms[j]]))
+    if len(terms) > 3:
+        yield from ((terms[k], bracketed(without(k))) for k in range(len(terms)))
+    for i, j in islice(permutations(range(len(terms)), 2), tuning.Searching.squares):
+        step = ratio(terms[j], terms[i])
+        square = terms[i].times(applied("", ONE, step.scaled(0.5), power=2.0))
+        last = set(merged([*terms[j].factors, *step.factors]))
+        third = [k for k, term in enumerate(terms) if set(term.factors) == last]
+        if third and i < third[0]:
+            yield (*without(i, j, third[0]), square)
+            rest = terms[third[0]].scaled(1 - 0.25 * step.coefficient * terms[j].coefficient
+                                          / terms[third[0]].coefficient)  # fmt: skip
+            yield (*without(i, j, third[0]), square, rest)
+        elif node.function == "exp" and not last:  # the missing constant is a factor outside
+            yield (*without(i, j), square)
+
+
+def _unlikeness(first: Term, second: Term) -> int:
+    shared = set(first.factors) & set(second.factors)
+    same_size = math.isclose(abs(first.coefficient), abs(second.coefficient), rel_tol=0.05)
+    return -sum(1 if isinstance(f.base, int) else 3 for f in shared) - 2 * same_size
+
+
+def _changes_of_factor(outline: Outline, number: int) -> Iterator[Sum]:
+    base, power, _ = outline.factor(number)
+    assert not isinstance(base, int)
+    terms, function = base
+    holder, place = outline.holders[number]
+    outer = outline.terms[holder]
+    rest = outer._replace(factors=outer.factors[:place] + outer.factors[place + 1 :])
+    yield outline.with_factor(number)
+    if not function and power == 1:
+        yield outline.with_term(holder, *(rest.scaled(t.coefficient).times(*t.factors) for t in terms))
+    if not function and len(terms) == 2:
+        yield from _changes_of_binomial(outline, number, *terms)
+        yield from _changes_of_binomial(outline, number, *reversed(terms))
+    if function == "exp":
+        for sign in (1.0, -1.0):
+            bracket = applied("", ONE, *(term.scaled(sign) for term in terms), power=sign)
+            yield outline.with_factor(number, bracket)
+    if function in ("sin", "tanh", "atan", "asin"):
+        for other in {"sin": [""], "asin": ["sin"], "tanh": ["atan", "sin"], "atan": ["tanh"]}[function]:
+            yield outline.with_factor(number, applied(other, *terms, power=power))
+    if function in WAVES and len(terms) > 1 and not terms[-1].factors:
+        phase = terms[-1].coefficient
+        quarter = Term(round(phase / (math.pi / 2)) * math.pi / 2)
+        yield outline.with_terms(number, (*terms[:-1], quarter))
+    if function in WAVES and power == 2:
+        other = applied(WAVES[function == "sin"], *terms, power=2.0)
+        yield outline.with_term(holder, rest, rest.scaled(-1).times(other))
+        double = applied("cos", *(term.scaled(2) for term in terms))
+        sign = -0.5 if function == "sin" else 0.5
+        yield outline.with_term(holder, rest.scaled(0.5), rest.scaled(sign).times(double))
+    if function in WAVES and power == 1:
+        halves = [term.scaled(0.5) for term in terms]
+        if function == "sin":
+            yield outline.with_factor(number, *(applied(f, *halves) for f in WAVES), scale=2.0)
+        else:
+            for wave, sign in (("sin", -1.0), ("cos", 1.0)):
+                square = applied(wave, *halves, power=2.0)
+                yield outline.with_term(holder, rest.scaled(-sign), rest.scaled(2 * sign).times(square))
+
+
+def _changes_of_binomial(outline: Outline, number: int, first: Term, second: Term) -> Iterator[Sum]:
+    """Yield forms that agree with a power of `first + second` where the second is small."""
+    power, step = outline.factor(number).power, ratio(second, first)
+    if first.coefficient < 0 and power != round(power):
+        return
+    outside, scale = raised(first.factors, power), first.coefficient**power
+    yield outline.with_factor(number, *outside, applied("exp", step.scaled(power)), scale=scale)
+    inverse = applied("", ONE, step.scaled(-1), power=-power)
+    yield outline.with_factor(number, *outside, inverse, scale=scale)

@@ -1,0 +1,197 @@
+"""The numbers that steer the search for laws, each with its reason.
+
+They follow the two rules at the top of `seeding.tuning`, so changing one recompiles nothing. Run
+`benchmarks.laws` before and after. An error is a weighted mean squared error as a share of the
+target's variance, and a cost is in nats.
+"""
+
+from types import MappingProxyType
+
+
+class Costs:
+    """What the parts of a formula cost. `simple` has the costs of the simple numbers."""
+
+    column = 2.0
+    """Naming one of a handful of columns, and the product that it joins."""
+    term = 1.5
+    functions = MappingProxyType(
+        {"": 0.5, "exp": 1.5, "log": 2.0, "sin": 2.0, "cos": 2.0, "tanh": 3.0, "atan": 4.5,
+         "asin": 5.0}
+    )  # fmt: skip
+    """A bracket or a function. The rarer it is in laws, the more it costs."""
+    fitted = 6.5
+    """A fitted number, when formulas are sorted by cost. It is about three digits."""
+    fitted_power = 7.0
+    odd_power = 6.5
+    """An exact power that is not among the simple ones."""
+    exact_saving = 1.0
+    """An exact coefficient is at least this much cheaper than a fitted one."""
+    fitted_overhead = 2.0
+    """In a description length, a fitted number costs this much beside its digits."""
+    repeated_sum = 8.0
+    """What a sum is taken to cost when the normal form weighs moving it through a bracket."""
+    inner_fraction = 0.1
+    """Of two equal forms, that with fewer divisions inside a bracket is chosen."""
+
+
+class Fitting:
+    """How numbers are fitted and snapped. Kernels take this stage as an argument."""
+
+    floor = 1e-23
+    """The fast elementary functions leave this error, as a share of the target's mean square."""
+    largest_offset = 1e8
+    """A mean square counts as at most this many variances, since a constant adds no such error."""
+    rounding = 1e-32
+    """Rounding the target itself leaves this share of its mean square."""
+    exact_floors = 1e3
+    """A fit is exact if its error is under this many times the floor: ten digits agree."""
+    exact = 1e-26
+    polished = 1.0
+    """Fitting ends at an error of `exact` times this."""
+    steps = 30
+    """Loose powers move along curved valleys, which takes more steps than coefficients need."""
+    refit_steps = 5
+    """After a snap the other numbers start near their best values."""
+    first_damping = 1e-3
+    damping_factor = 8
+    least_damping = 1e-13
+    linear_damping = 1e-14
+    retries = 5
+    least_steps = 4
+    hopeful_steps = 12
+    least_gain = 0.1
+    """These eight mean what they do in `seeding.tuning.Fitting`."""
+    ridge = 1e-15
+    """The damping of the outermost coefficients, which is just above rounding."""
+    loose_share = 0.4
+    """Powers are loosened only while they are at most this share of the spare rows."""
+    most_loose = 64
+    """No more powers than this are loosened, since a step's time grows with their square."""
+    loosening_gain = 4.0
+    """A loosened fit is snapped only if it raises the log likelihood by half of this."""
+    prior_spread = 2.0
+    """Before the data, a power is known to about this much, and a coefficient to this many times
+    its size. It keeps the numbers that the data do not fix from moving far."""
+    power_width = 4.0
+    coefficient_width = 8.0
+    """A number that is not simple is spread over this range, or over this many times its size."""
+    stay_power = 2.0
+    stay_coefficient = 0.0
+    """What it costs for a number not to be simple. Few powers are not, and many coefficients."""
+    zero_power = 2.0
+    zero_term = 3.0
+    """What is saved by a power or a coefficient of zero."""
+    farthest = 3.7
+    """No number is snapped by more standard errors than this, however simple the result."""
+    few_rows = 8.0
+    """With this many degrees of freedom that limit's square doubles, as Student's t has it."""
+    forced_spread = 0.15
+    """A power that must be simple is taken to be uncertain by this much, since a wrong formula's
+    standard errors are far too small."""
+    sure = 30.0
+    """Log odds beyond this are not told apart."""
+    linear_reach = 0.35
+    """The others are refitted once snaps have moved numbers this far in all."""
+    longest_step = 1.5
+    """The others do not follow a snap that is longer than this, as a line would mislead them."""
+    worst_loss = 5.0
+    loss_each = 4.0
+    """A round of snaps is undone if it loses more log likelihood than this much, and this much
+    more for each snap."""
+    tangent_ridge = 1e-13
+    """Directions weaker than this are left out of a formula's tangent space."""
+
+
+class Screening:
+    """How additions to a formula are chosen. Kernels take this stage as an argument."""
+
+    depth = 6
+    """The most steps in a product. Fitting its powers takes it further."""
+    width = 4
+    leading = 2
+    """The beam keeps `width` products of each depth, and tries atoms on the `leading` ones."""
+    gain_weight = 25.0
+    """A gain that is a fifth larger is worth about one more atom."""
+    least_left = 1e-9
+    novelty = 1e-11
+    """Shares of an error or a length under these are lost in rounding."""
+    least_gain = 2.5
+    """An addition is not tried if it should raise the log likelihood by less than this."""
+    products = 3
+    arguments = 2
+    shapes = 4
+    """At each site this many products are added, shapes are looked up for this many, and this many
+    shapes are tried."""
+    children = 28
+    """The most additions that are fitted for one parent."""
+    narrow = 3
+    """With no more columns than this, shapes are looked up for every column."""
+    cached_numbers = 2**23
+    """The values of shapes are kept for later parents, up to 64 MB."""
+    paired_columns = 12
+    comparable = 100.0
+    """Two columns are added or subtracted only if their sizes are within this factor."""
+    least_turn = 0.5
+    most_turn = 100.0
+    """A wave of frequency 1 is an atom only if its argument spans this many radians."""
+    least_distinct = 12
+    """A column with fewer values is put in no wave, which could pass through them anyhow."""
+    far = 1e-3
+    log_reach = 6.0
+    """With an error over `far`, the logarithm of the target over the formula is screened too, cut
+    off at `log_reach` so that rows near a zero do not rule it."""
+    least_power = 0.4
+    largest_power = 4.0
+    """A new factor's power starts within these sizes, from where a fit can tell what it does."""
+    wave_margin = 1.0
+    """A wave is tried if chance would give its power in only about a third of all periodograms."""
+    most_cycles = 200
+    cycles = 24
+    finer = 3
+    """A periodogram covers this many cycles, in steps of one over `finer`."""
+    rows_per_cycle = 5
+    """It covers fewer on few rows, so that each cycle is seen several times."""
+    wave_arguments = 400
+    waves = 2
+    """Periodograms are taken along at most so many products, and so many waves are tried."""
+
+
+class Searching:
+    """How the search spends its effort."""
+
+    rows = (256, 2048, 16384)
+    """The rows of each stage. The first finds most formulas, and later ones see through noise."""
+    rivals = 10
+    """A formula is dropped once this many others are both cheaper and better."""
+    cost_per_rival = 10.0
+    """As a parent, a formula ranks alike if it costs this much more or has one more rival."""
+    dearest = 150.0
+    """No formula that costs more is kept. It would have about fifty nodes."""
+    child_slack = 4.0
+    """A child is taken to cost this much less once it is snapped."""
+    carried = 30
+    """This many formulas go on to the next stage."""
+    polishing = 8
+    """An exact formula is reshaped up to this many times in search of a shorter one."""
+    pairs = 4
+    squares = 30
+    """In each sum, this many pairs of terms are bracketed, and this many are tried as a square."""
+    starting_atoms = 4
+    starting_gain = 0.15
+    """The first products get up to this many atoms, each of which removes this share of the error
+    in the logarithm."""
+    new_optimum = 0.5
+    """A formula is grown again if it is refitted to under this share of its error."""
+    spellings = 3
+    """This many ways to write one function are kept, since each has other neighbours."""
+    thorough_parents = 4
+    """Waves are sought along all products for this many parents, which are the simplest."""
+    greedy_every = 3
+    """One parent in this many is the best formula so far, so that long sums are soon complete."""
+    near = 1.05
+    """A formula with at most this many times the best error may be the same law."""
+    parent_seconds = 0.01
+    child_seconds = 4e-4
+    fitting_seconds = 6e-10
+    screening_seconds = 6e-10
+    """What a parent, a child and a unit of arithmetic on one row take on an ordinary processor."""

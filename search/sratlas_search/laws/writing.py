@@ -1,0 +1,125 @@
+"""Formulas as trees, in the shape in which a person would write them."""
+
+import math
+from functools import reduce
+
+from sratlas_core.trees import CONSTANT, Node, operator, variable
+from sratlas_search.laws.formula import Factor, Sum, Term
+from sratlas_search.laws.simple import Simple, simple
+
+type Prefix = list[Node]
+
+_NAMED_POWERS = {0.5: "sqrt", 2.0: "square", 3.0: "cube"}
+
+
+def write(formula: Sum) -> Prefix:
+    """Return a formula's nodes in prefix order."""
+    terms = [_with_positive_sign(term) for term in formula.terms] or [Term(0.0)]
+    # Positive terms come first, which spares a minus sign, and 1 + u reads better than u + 1.
+    terms.sort(key=lambda term: (term.coefficient < 0, term != Term(1.0)))
+    first = terms[0]
+    written = _term(first)
+    for term in terms[1:]:
+        name = "sub" if term.coefficient < 0 else "add"
+        written = _apply(name, written, _term(term._replace(coefficient=abs(term.coefficient))))
+    if formula.function == "exp" and len(terms) == 1 and (power := _variable_power(first)):
+        return power
+    return _apply(formula.function, written) if formula.function else written
+
+
+def _apply(name: str, *arguments: Prefix) -> Prefix:
+    return [(operator(name), 1.0), *(node for argument in arguments for node in argument)]
+
+
+def _number(value: float) -> Prefix:
+    return [(CONSTANT, float(value))]
+
+
+def _variable_power(term: Term) -> Prefix | None:
+    """Write exp(v*log(u)) as u**v."""
+    for factor in term.factors:
+        base = factor.base
+        if not isinstance(base, int) and base.function == "log" and factor.power == 1:
+            rest = term._replace(factors=tuple(f for f in term.factors if f != factor))
+            return _apply("pow", write(Sum(base.terms)), _term(rest))
+    return None
+
+
+def _with_positive_sign(term: Term) -> Term:
+    """Move a minus sign into a difference, if the term has one."""
+    for place, (base, power, _) in enumerate(term.factors if term.coefficient < 0 else ()):
+        bracket = not isinstance(base, int) and not base.function and power % 2 == 1
+        if bracket and any(inner.coefficient < 0 for inner in base.terms):  # type: ignore[union-attr]
+            negated = Factor(Sum(tuple(t.scaled(-1) for t in base.terms)), power)  # type: ignore[union-attr]
+            factors = (*term.factors[:place], negated, *term.factors[place + 1 :])
+            return Term(-term.coefficient, factors, term.fitted)
+    return term
+
+
+def _term(term: Term) -> Prefix:
+    number = None if term.fitted else simple(term.coefficient)
+    roots = [f for f in term.factors if abs(f.power) == 0.5 and not f.fitted]
+    if len(roots) + bool(number and number.root) < 2:
+        roots = []
+    above, below = _sides([f for f in term.factors if f not in roots])
+    if roots:
+        inside = _sides([Factor(f.base, 2 * f.power) for f in roots])
+        if number and number.root:
+            inside, number = _with_number(number._replace(root=False), *inside), simple(1.0)
+        if inside[0]:
+            above.append(_apply("sqrt", _fraction(*inside)))
+        else:
+            below.append(_apply("sqrt", _fraction(inside[1], [])))
+    if number:
+        above, below = _with_number(number, above, below)
+    else:
+        above.insert(0, _number(abs(term.coefficient)))
+    if term.coefficient < 0:
+        first = above[0] if above else _number(1)
+        negated = _number(-first[0][1]) if first[0][0] == CONSTANT else _apply("neg", first)
+        above[:1] = [negated]
+    return _fraction(above, below)
+
+
+def _sides(factors: list[Factor]) -> tuple[list[Prefix], list[Prefix]]:
+    """Write factors above and below a fraction's bar."""
+    sides: tuple[list[Prefix], list[Prefix]] = [], []
+    for base, power, fitted in factors:
+        below = power < 0 and not fitted
+        size = -power if below else power
+        written = [(variable(base), 1.0)] if isinstance(base, int) else write(base)
+        if size in _NAMED_POWERS and not fitted:
+            written = _apply(_NAMED_POWERS[size], written)
+        elif size != 1:
+            thirds = not fitted and size * 4 != round(size * 4) and size * 3 == round(size * 3)
+            exponent = _apply("div", _number(size * 3), _number(3)) if thirds else _number(size)
+            written = _apply("pow", written, exponent)
+        sides[below].append(written)
+    return sides
+
+
+def _with_number(
+    number: Simple, above: list[Prefix], below: list[Prefix]
+) -> tuple[list[Prefix], list[Prefix]]:
+    """Put a simple number in front of a fraction's two sides."""
+    if number.root:
+        over, under = _with_number(number._replace(root=False), [], [])
+        if over:
+            return [_apply("sqrt", _fraction(over, under)), *above], below
+        return above, [_apply("sqrt", _fraction(under, [])), *below]
+    top, bottom = number.ratio.as_integer_ratio()
+    decimal = 10**6 % bottom == 0 and (bottom % 5 == 0 or not below)
+    if decimal and not number.pis:
+        top, bottom = number.value, 1  # type: ignore[assignment]
+    sides = [[_number(whole)] if whole != 1 else [] for whole in (top, bottom)]
+    if number.pis:
+        size, pi = abs(number.pis), _number(math.pi)
+        sides[number.pis < 0].append(_apply(_NAMED_POWERS[size], pi) if size > 1 else pi)
+    return sides[0] + above, sides[1] + below
+
+
+def _fraction(above: list[Prefix], below: list[Prefix]) -> Prefix:
+    def product(parts: list[Prefix]) -> Prefix:
+        return reduce(lambda left, right: _apply("mul", left, right), parts or [_number(1)])
+
+    return _apply("div", product(above), product(below)) if below else product(above)
