@@ -10,6 +10,7 @@ from sratlas_search.laws import tuning
 from sratlas_search.laws.description import describe, signature
 from sratlas_search.laws.formula import Sum
 from sratlas_search.laws.rows import Rows
+from sratlas_search.laws.writing import Prefix
 
 _STAGE = tuning.Searching
 
@@ -20,23 +21,27 @@ class Law:
 
     formula: Sum
     signature: str
+    prefix: Prefix
+    """Its tree, in the caller's operators."""
     cost: float
+    fitted: int
+    """How many fitted numbers it has."""
     error: float
     length: float
     """The description length of the formula and its residuals together, in nats."""
 
     @staticmethod
-    def of(formula: Sum, error: float, rows: Rows) -> Law:
-        """Rate a formula.
+    def of(formula: Sum, prefix: Prefix, error: float, rows: Rows, charge: float = 0.0) -> Law:
+        """Rate a formula, which costs `charge` more than its parts.
 
         A fitted number costs the digits that the rows fix, which is more the closer the fit.
         """
         cost, fitted = describe(formula)
-        error = max(error, rows.exact)
+        cost, error = cost + charge, max(error, rows.exact)
         digits = 0.5 * math.log(rows.count) + tuning.Costs.fitted_overhead - tuning.Costs.fitted
         spare = rows.count - fitted - 1
-        length = cost + fitted * digits + 0.5 * spare * math.log(error) if spare > 0 else math.inf
-        return Law(formula, signature(formula), cost, error, length)
+        length = cost + fitted * digits + 0.5 * spare * math.log(error) if spare > 0 or not formula.terms[0].factors else math.inf
+        return Law(formula, signature(formula), prefix, cost, fitted, error, length)
 
 
 class Archive:
@@ -83,6 +88,11 @@ class Archive:
     def best(self) -> Law:
         return min(self.laws.values(), key=lambda law: law.length)
 
+    @property
+    def front(self) -> list[Law]:
+        """The formulas with no rival, from the cheapest to the best."""
+        return [law for law, rivals in zip(self.laws.values(), self._rivals, strict=True) if not rivals]
+
     def ranked(self) -> list[Law]:
         """Return the formulas from the most promising parent to the least."""
         laws = list(self.laws.values())
@@ -92,6 +102,7 @@ class Archive:
     def parent(self, greedy: bool) -> Law | None:
         """Return a formula that has not been grown: the best one, or else a cheap and good one."""
         laws = sorted(self.laws.values(), key=lambda law: law.length)[:2] if greedy else []
+        laws = [law for law in laws if law.cost < _STAGE.greedy_cost]
         for law in laws + self.ranked():
             if law.signature not in self.grown:
                 self.grown.add(law.signature)

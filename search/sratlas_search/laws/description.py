@@ -23,7 +23,8 @@ def describe(formula: Sum) -> tuple[float, int]:
     """Return a formula's cost, and how many fitted numbers it has."""
     cost, count = _COSTS.functions[formula.function], 0
     for term in formula.terms:
-        cost += _COSTS.term + coefficient_cost(term.coefficient, term.fitted)
+        cost += _COSTS.term if term.factors else _COSTS.constant_term
+        cost += coefficient_cost(term.coefficient, term.fitted)
         count += term.fitted
         for base, power, fitted in term.factors:
             cost, count = cost + power_cost(power, fitted), count + fitted

@@ -12,7 +12,6 @@ from sratlas_search.laws.atoms import Steps, atoms, column_powers, product_cost,
 from sratlas_search.laws.formula import (
     WAVES,
     Factor,
-    Outline,
     Product,
     Sum,
     Term,
@@ -20,6 +19,8 @@ from sratlas_search.laws.formula import (
     merged,
     product_values,
 )
+from sratlas_search.laws.hints import Hints, lowest
+from sratlas_search.laws.normal import in_order
 from sratlas_search.laws.rows import Rows
 from sratlas_search.laws.screening import climb_products, gains, worth
 from sratlas_search.laws.shapes import Table, shapes_with, tabulate
@@ -48,17 +49,15 @@ class Grower:
     def periodogram(self) -> Periodogram:
         return Periodogram(self.rows)
 
-    def children(self, formula: Sum, thorough: bool) -> list[Sum]:
-        """Return the most promising children. With `thorough`, waves are sought in all products."""
-        outline = Outline(formula)
-        reused = [
-            (Factor(node, power),)
-            for node in dict.fromkeys(outline.sums[1:])
-            for power in (1.0, -1.0)
-        ]
+    def children(self, formula: Sum, hints: Hints, thorough: bool, tried: set[Sum]) -> list[Sum]:
+        """Return the most promising children that have not been tried.
+
+        With `thorough`, waves are sought along all products.
+        """
+        reused = [(Factor(node, power),) for node in hints.sums for power in (1.0, -1.0)]
         plain = self.powers.joined(Steps.of(reused, self.rows))
         steps = plain.joined(self.atoms)
-        known = [t.factors for t in outline.terms[outline.firsts[1] :] if t.factors]
+        known = list(hints.arguments)
         if self.rows.width <= _STAGE.narrow:
             known += [p for p in self.powers.products if abs(p[0].power) == 1]
         proposals: list[Proposal] = []
@@ -69,13 +68,14 @@ class Grower:
                 best = self._best_products(site, steps, len(plain.products))
             proposals += [] if constant else self._additions(site, best)
             arguments = [product for _, product in best[: _STAGE.arguments]]
-            arguments = [*dict.fromkeys(arguments + known)]
+            arguments = [*dict.fromkeys([*arguments, *map(lowest, arguments), *known])]
             shaped = [p for argument in arguments for p in self._shapes(site, argument)]
+            shaped = [proposal for proposal in shaped if proposal[1] not in tried]
             proposals += sorted(shaped, key=itemgetter(0), reverse=True)[: _STAGE.shapes]
             if not site.owner and not (site.chosen and site.others) and "cos" in self.functions:
                 waves += self.periodogram.children(site, arguments, thorough)
         proposals.sort(key=itemgetter(0), reverse=True)
-        return [*dict.fromkeys(child for _, child in proposals)][: _STAGE.children] + waves
+        return [*dict.fromkeys(child for _, child in proposals if child not in tried)][: _STAGE.children] + waves
 
     def _best_products(self, site: Site, steps: Steps, plain: int) -> list[tuple[float, Product]]:
         """Return the products that are best added at a site, with their scores."""
@@ -92,7 +92,7 @@ class Grower:
             path = paths[level, rank, : level + 1].tolist()
             product = merged(factor for step in path for factor in steps.products[step])
             if product and scores[level, rank] > -np.inf:
-                found[tuple(sorted(product, key=repr))] = float(scores[level, rank])
+                found[in_order(product)] = float(scores[level, rank])
         return [(score, product) for product, score in found.items()]
 
     def _additions(self, site: Site, best: list[tuple[float, Product]]) -> Iterator[Proposal]:

@@ -62,8 +62,8 @@ class Normaliser:
         for factor in term.factors:
             if _is_bracket(factor.base):
                 term = self._balanced(term, factor)
-        ordered = sorted(map(_exact_power, merged(term.factors)), key=_factor_order)
-        return _term(term.coefficient, tuple(ordered), term.fitted)
+        ordered = in_order(map(_exact_power, merged(term.factors)))
+        return _term(term.coefficient, ordered, term.fitted)
 
     def _power(self, base: Sum, power: float, fitted: bool) -> Term:
         """Return a power of a sum, with whatever can be taken out of it."""
@@ -113,13 +113,24 @@ class Normaliser:
         terms, (_, power, fitted) = bracket.base.terms, bracket
         outer = {f.base: f for f in term.factors if f is not bracket and f != bracket}
         inner = [{f.base: f for f in t.factors} for t in terms]
-        whole, moved = not fitted and power == round(power), []
+        whole = not fitted and power == round(power)
+        options: dict[int | Sum, dict[float, float]] = {}
         for base in dict.fromkeys(base for factors in inner for base in factors):
             absent = Factor(base, 0.0)
             here, out = [factors.get(base, absent) for factors in inner], outer.get(base, absent)
             if not any(f.fitted for f in (*here, out)) and (whole or self._is_positive(absent)):
-                shift = self._cheapest_shift(base, [f.power for f in here], out.power, bracket)
-                moved += [Factor(base, shift)] if shift else []
+                options[base] = self._shifts(base, [f.power for f in here], out.power, bracket)
+        # Either each base goes where it is cheapest, or one term becomes a plain number.
+        shifts = {base: min(costs, key=costs.__getitem__) for base, costs in options.items()}
+        least = sum(options[base][shift] for base, shift in shifts.items())
+        for factors in inner:
+            if factors.keys() <= options.keys():
+                other = {base: -factors[base].power if base in factors else 0.0 for base in options}
+                cost = sum(options[base][shift] for base, shift in other.items())
+                cost -= tuning.Costs.plain_number if whole else tuning.Costs.plain_number_in_root
+                if cost < least:
+                    shifts, least = other, cost
+        moved = [Factor(base, shift) for base, shift in shifts.items() if shift]
         if moved:
             terms = self._terms(t.times(*moved) for t in terms)
         pivot = min(terms, key=lambda pivot: _pivot_cost(pivot, terms, term, bracket))
@@ -135,10 +146,10 @@ class Normaliser:
         loose = term.fitted or pivot.fitted or (fitted and scale != 1)
         return Term(term.coefficient * scale**power, factors, loose)
 
-    def _cheapest_shift(
+    def _shifts(
         self, base: int | Sum, inside: list[float], outside: float, bracket: Factor
-    ) -> float:
-        """Return by what power of a base to multiply every term of a bracket."""
+    ) -> dict[float, float]:
+        """Return the powers of a base that a bracket may be multiplied by, with their costs."""
         positive, extra = self._is_positive(Factor(base)), 0.0
         if not isinstance(base, int):
             extra = tuning.Costs.repeated_sum
@@ -155,7 +166,7 @@ class Normaliser:
         shifts = {0.0, *(-power for power in inside)}
         if not bracket.fitted:
             shifts.add(outside / bracket.power)
-        return min(sorted(shifts, key=abs), key=cost)
+        return {shift: cost(shift) for shift in sorted(shifts, key=abs)}
 
     def _is_positive(self, factor: Factor) -> bool:
         base = factor.base
@@ -277,6 +288,10 @@ def _pivot_cost(
     cost += coefficient_cost(outer.coefficient * scale**bracket.power, loose)
     # On a tie, K + x is better than 1 + x/K, but 1 + x**2/2 stays as it is.
     return round(cost, 6), bool(pivot.factors) != any(t.fitted for t in terms), scale != 1
+
+
+def in_order(factors: Iterable[Factor]) -> Product:
+    return tuple(sorted(factors, key=_factor_order))
 
 
 def _factor_order(factor: Factor) -> tuple[int, str]:

@@ -95,6 +95,8 @@ def _changes_of_factor(outline: Outline, number: int) -> Iterator[Sum]:
         phase = terms[-1].coefficient
         quarter = Term(round(phase / (math.pi / 2)) * math.pi / 2)
         yield outline.with_terms(number, (*terms[:-1], quarter))
+    if function == "cos":
+        yield outline.with_factor(number, applied("", ONE, Term(-0.5, (applied("", *terms, power=2.0),)), power=power))
     if function in WAVES and power == 2:
         other = applied(WAVES[function == "sin"], *terms, power=2.0)
         yield outline.with_term(holder, rest, rest.scaled(-1).times(other))

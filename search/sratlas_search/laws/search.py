@@ -11,7 +11,11 @@ from sratlas_search.laws.archive import Archive, Law
 from sratlas_search.laws.description import describe
 from sratlas_search.laws.formula import Outline, Sum
 from sratlas_search.laws.growing import Grower
-from sratlas_search.laws.language import Language
+from sratlas_search.laws.language import SNAPPED_COEFFICIENTS, SNAPPED_POWERS, Language
+from sratlas_search.laws.hints import Hints
+from sratlas_search.laws.normal import Normaliser, tidy
+from sratlas_search.laws.oddness import oddness
+from sratlas_search.laws.units import with_units
 from sratlas_search.laws.packing import pack, unpack
 from sratlas_search.laws.reshaping import reshapings
 from sratlas_search.laws.rows import Rows
@@ -25,9 +29,14 @@ _STAGE = tuning.Searching
 class Search:
     """Grows and reshapes the formulas in an archive, one parent at a time."""
 
-    def __init__(self, rows: Rows, language: Language) -> None:
+    def __init__(self, rows: Rows, language: Language, positive: list[int]) -> None:
         self.rows, self.language, self.archive = rows, language, Archive()
+        self.normal = Normaliser(positive)
         self.parents = 0
+        self.idle = 0
+        """How many parents have been grown since the best formula last got clearly better."""
+        self.advice: list[Sum] = []
+        """Formulas from other searches, whose parts are tried too."""
         self._grower: Grower | None = None
         self._waiting: list[Sum] = []
         self._fitted = self._fitting_work = 0
@@ -50,27 +59,39 @@ class Search:
     def is_exact(self) -> bool:
         return self.archive.best.error <= self.rows.exact
 
-    def start(self) -> None:
+    def start(self, guesses: Iterable[Sum] = ()) -> None:
         """Fit the first formulas."""
         self._waiting = list(products(self.rows, self.grower.atoms))
-        self.fit([*starts(self.rows, self.grower.atoms, self.language.functions), *self._waiting])
+        self.fit([*starts(self.rows, self.language.functions), *self._waiting, *guesses])
 
     def step(self) -> bool:
         """Grow one more parent, and say whether there was any."""
-        children: list[Sum] = []
-        thorough = self.parents < _STAGE.thorough_parents
+        before, front = self.archive.best.length, self.archive.front
         if self._waiting and self.parents % 2:
             # A product with the target's size may fit nothing until it has found its wave.
-            children = self.grower.children(self._waiting.pop(0), thorough)
+            self._grow(self._waiting.pop(0), [], math.inf)
+        elif self.parents % _STAGE.revisit_every == _STAGE.revisit_every - 1 and len(front) > 2:
+            # A simple formula may need just one part that the long ones have found since.
+            simple = front[1 : 1 + _STAGE.revisited]
+            parent = simple[self.parents // _STAGE.revisit_every % len(simple)]
+            self._grow(parent.formula, [law.formula for law in front] + self.advice, parent.error)
         elif parent := self.archive.parent(greedy=self.parents % _STAGE.greedy_every == 0):
             self.fit(reshapings(parent.formula))
-            if not self.is_exact and parent.cost < self.language.dearest:
-                self.fit(self.grower.children(parent.formula, thorough), parent.error)
+            if not self.is_exact:
+                self._grow(parent.formula, [], parent.error)
         else:
             return False
-        self.fit(children)
         self.parents += 1
+        self.idle = 0 if self.archive.best.length < before - _STAGE.progress else self.idle + 1
         return True
+
+    def _grow(self, formula: Sum, others: list[Sum], bar: float) -> None:
+        thorough = self.parents < _STAGE.thorough_parents and self.rows.count <= tuning.Stages.few_rows
+        self.fit(self.grower.children(formula, Hints.of([formula, *others]), thorough, self._tried), bar)
+
+    def forget(self) -> None:
+        """Let formulas that have been fitted be fitted again."""
+        self._tried.clear()
 
     def polish(self) -> None:
         """Look for a shorter way to write the best formula."""
@@ -95,12 +116,10 @@ class Search:
         self.archive.add([law for laws, _ in results for law in laws])
 
     def _fit_one(self, raw: Sum, bar: float, loosen: bool) -> tuple[list[Law], int]:
-        rows, language = self.rows, self.language
-        formula = language.tidy(raw)
-        if formula is None:
-            return [], 0
+        rows = self.rows
+        formula = tidy(raw)
         outline = Outline(formula)
-        if len(outline.terms) >= rows.count:
+        if not formula.terms or len(outline.terms) > max(rows.count - 2, 1):
             return [], 0
         bar = min(bar, self.archive.bar(describe(formula)[0] - _STAGE.child_slack * len(outline.terms)))
         bar = max(bar, _STAGE.near * rows.exact)
@@ -108,16 +127,29 @@ class Search:
         errors, values = np.full(RESULTS, np.inf), np.empty((RESULTS, len(packed.values)))
         states = np.empty(values.shape, np.int64)
         work = fit_and_snap(
-            *packed, *rows.arrays, language.powers, language.coefficients, rows.floor, bar, bar,
+            *packed, *rows.arrays, SNAPPED_POWERS, SNAPPED_COEFFICIENTS, rows.floor, bar, bar,
             for_kernel(tuning.Fitting), errors, values, states,
         )  # fmt: skip
         laws = []
         for result, error in enumerate(errors.tolist()):
             if error < bar and (not laws or not math.isclose(error, laws[-1].error, rel_tol=1e-6)):
                 found = unpack(outline, rows.width, values[result].tolist(), states[result].tolist())
-                if normal := language.admit(found):
-                    laws.append(Law.of(normal, error, rows))
+                laws += filter(None, [self._admit(found, error)])
         return laws, work
+
+    def _admit(self, found: Sum, error: float) -> Law | None:
+        """Rate a fitted formula in its normal form, unless it is not allowed or has many rivals."""
+        formula, language, charge = self.normal(found), self.language, 0.0
+        if formula is None or not formula.terms or not error < self.archive.bar(describe(formula)[0]):
+            return None
+        if language.dimensions is not None:
+            formula, count = with_units(formula, language.dimensions)
+            charge += tuning.Costs.unit * count
+        if (prefix := language.written(formula)) is None:
+            return None
+        if error > self.rows.exact:
+            charge += oddness(formula, self.rows)
+        return Law.of(formula, prefix, error, self.rows, charge)
 
 
 def _in_parallel[T, R](function: Callable[[T], R], items: list[T]) -> list[R]:

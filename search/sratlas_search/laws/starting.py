@@ -12,7 +12,7 @@ from sratlas_search.laws.rows import TINY, Rows
 from sratlas_search.laws.screening import gains
 
 
-def starts(rows: Rows, atoms: Steps, functions: frozenset[str]) -> Iterator[Sum]:
+def starts(rows: Rows, functions: frozenset[str]) -> Iterator[Sum]:
     """Yield a constant, a straight line, and the logarithm of a product."""
     yield Sum((ONE,))
     if rows.count > rows.width + 2:

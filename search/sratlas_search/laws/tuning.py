@@ -14,6 +14,8 @@ class Costs:
     column = 2.0
     """Naming one of a handful of columns, and the product that it joins."""
     term = 1.5
+    constant_term = 0.5
+    """A term with no factor is the most usual one.""" 
     functions = MappingProxyType(
         {"": 0.5, "exp": 1.5, "log": 2.0, "sin": 2.0, "cos": 2.0, "tanh": 3.0, "atan": 4.5,
          "asin": 5.0}
@@ -28,6 +30,29 @@ class Costs:
     """An exact coefficient is at least this much cheaper than a fitted one."""
     fitted_overhead = 2.0
     """In a description length, a fitted number costs this much beside its digits."""
+    simple = 1.5
+    """Snapping to any simple coefficient costs this much, so that their chances add up to one."""
+    unit = 3.0
+    """A coefficient that needs a unit, when the columns' units are known."""
+    idle_function = 12.0
+    least_bend = 0.3
+    """A function costs this much more if its argument spans less than `least_bend`. It then only
+    imitates a power, with two numbers that cancel."""
+    pole = 6.0
+    """Dividing by something that changes sign, which puts a pole between the rows."""
+    fast_wave = 40.0
+    """A wave costs this much more if the rows are too far apart to show it."""
+    short_wave = 4.0
+    """A wave of which the rows show less than half a cycle is only one of many curves."""
+    faint_power = 3.0
+    """A fitted power near zero imitates a logarithm, or nothing."""
+    steep = 3.0
+    usual_power = 4.0
+    """A fitted power costs `steep` times the logarithm of how much larger than usual it is."""
+    plain_number = 0.3
+    plain_number_in_root = 2.5
+    """A bracket in which one term is a plain number is taken to be this much cheaper, as people
+    write sqrt(1 - u**2/c**2) rather than sqrt(1/u**2 - 1/c**2)."""
     repeated_sum = 8.0
     """What a sum is taken to cost when the normal form weighs moving it through a bracket."""
     inner_fraction = 0.1
@@ -145,6 +170,10 @@ class Screening:
     """A new factor's power starts within these sizes, from where a fit can tell what it does."""
     wave_margin = 1.0
     """A wave is tried if chance would give its power in only about a third of all periodograms."""
+    hints = 8
+    """This many sums and products from earlier formulas are tried in a new one."""
+    faint = 0.2
+    """A power under this share of a product's largest is taken to be a fitting error."""
     most_cycles = 200
     cycles = 24
     finer = 3
@@ -159,18 +188,12 @@ class Screening:
 class Searching:
     """How the search spends its effort."""
 
-    rows = (256, 2048, 16384)
-    """The rows of each stage. The first finds most formulas, and later ones see through noise."""
     rivals = 10
     """A formula is dropped once this many others are both cheaper and better."""
     cost_per_rival = 10.0
     """As a parent, a formula ranks alike if it costs this much more or has one more rival."""
-    dearest = 150.0
-    """No formula that costs more is kept. It would have about fifty nodes."""
     child_slack = 4.0
     """A child is taken to cost this much less once it is snapped."""
-    carried = 30
-    """This many formulas go on to the next stage."""
     polishing = 8
     """An exact formula is reshaped up to this many times in search of a shorter one."""
     pairs = 4
@@ -188,6 +211,13 @@ class Searching:
     """Waves are sought along all products for this many parents, which are the simplest."""
     greedy_every = 3
     """One parent in this many is the best formula so far, so that long sums are soon complete."""
+    greedy_cost = 70.0
+    """That stops at this cost, past which the best formula is seldom on the way to a law."""
+    revisit_every = 5
+    revisited = 3
+    """One parent in five is one of the three simplest good formulas again."""
+    progress = 2.0
+    """The best formula has got clearly better if its description is this much shorter."""
     near = 1.05
     """A formula with at most this many times the best error may be the same law."""
     parent_seconds = 0.01
@@ -195,3 +225,57 @@ class Searching:
     fitting_seconds = 6e-10
     screening_seconds = 6e-10
     """What a parent, a child and a unit of arithmetic on one row take on an ordinary processor."""
+
+
+class Scatter:
+    """How errors are taken to scale with the target."""
+
+    tail = 0.05
+    """The span of a target leaves out this share of the rows at each end."""
+    options = ((0.5, 1.0), (0.1, 1.0), (0.01, 0.1))
+    """The softnesses that are tried, each as a quantile of the sizes and a factor."""
+    relative_cost = 3.0
+    """Errors are taken to be absolute unless that is this many nats less likely."""
+
+
+class Stages:
+    """How rows and effort are shared out. Seconds are those of `Search.work`, at an effort of 1."""
+
+    first_rows = 256
+    few_rows = 400
+    """The first stage has this many rows, or all if there are no more than `few_rows`."""
+    first_seconds = 3.0
+    later = ((2048, 2.5, 0.4), (16384, 2.5, 0.1))
+    """The rows, the seconds and the share of the patience of each later stage."""
+    usual_seconds = 4.0
+    """A search that has taken this long is reported as half done."""
+    carried = 24
+    """This many formulas are fitted anew after a move to other rows, and fewer if those are many."""
+    patience = 2.0
+    patient_cost = 8.0
+    """A stage ends once `patience` parents have brought nothing better, and more the dearer the
+    best formula is: by the square of its cost over `patient_cost`."""
+    narrow_span = 2.0
+    wide_span = 1e4
+    soft_share = 0.25
+    hard_share = 0.02
+    """Relative errors are tried if the target spans more than `narrow_span`. At first they are
+    relative above the `soft_share` quantile of its sizes, since noise may rule the small ones. In a
+    target that spans `wide_span`, they are relative above the `hard_share` quantile."""
+    trial_parents = 3
+    trial_seconds = 1.5
+    """Each way to weigh the rows gets this many parents before one is chosen, within this time."""
+    other_errors = 2.0
+    """A search counts as this many nats worse if its weights do not suit its own residuals."""
+    clean = 1e-5
+    close = 2e-3
+    long = 80.0
+    """A target has little noise if the error is under `clean`, or under `close` while a formula
+    that costs over `long` still pays for itself."""
+    persistent_seconds = 30.0
+    restart_seconds = 5.0
+    """Such a target gets this much more time, in restarts of this length."""
+    witnesses = 5
+    """This many formulas name the rows that may be wild."""
+    units_share = 0.5
+    """The search among products without units gets this share of the effort."""

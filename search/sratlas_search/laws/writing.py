@@ -3,17 +3,38 @@
 import math
 from functools import reduce
 
-from sratlas_core.trees import CONSTANT, Node, operator, variable
+from sratlas_core.trees import CONSTANT, Node, Symbol, fold, operator, variable
 from sratlas_search.laws.formula import Factor, Sum, Term
-from sratlas_search.laws.simple import Simple, simple
+from sratlas_search.laws.simple import POWERS, Simple, simple
 
 type Prefix = list[Node]
 
 _NAMED_POWERS = {0.5: "sqrt", 2.0: "square", 3.0: "cube"}
 
 
-def write(formula: Sum) -> Prefix:
-    """Return a formula's nodes in prefix order."""
+def write(formula: Sum, has_pow: bool = True) -> Prefix:
+    """Return a formula's nodes in prefix order. Without `has_pow`, use squares and roots."""
+    written = _sum(formula)
+    return written if has_pow else fold(written, _without_pow)
+
+
+def _without_pow(symbol: Symbol, value: float, children: list[Prefix]) -> Prefix:
+    def power(base: Prefix, size: float) -> Prefix:
+        if size in _NAMED_POWERS:
+            return _apply(_NAMED_POWERS[size], base)
+        if size % 1:
+            return _apply("sqrt", power(base, 2 * size))
+        if size % 2:
+            return base if size == 1 else _apply("mul", base, power(base, size - 1))
+        return _apply("square", power(base, size / 2))
+
+    if symbol.name == "pow" and children[1][0][0] == CONSTANT:
+        if (size := children[1][0][1]) > 0 and size in POWERS and 4 * size % 1 == 0:
+            return power(children[0], size)
+    return [(symbol, value), *(node for child in children for node in child)]
+
+
+def _sum(formula: Sum) -> Prefix:
     terms = [_with_positive_sign(term) for term in formula.terms] or [Term(0.0)]
     # Positive terms come first, which spares a minus sign, and 1 + u reads better than u + 1.
     terms.sort(key=lambda term: (term.coefficient < 0, term != Term(1.0)))
@@ -41,7 +62,7 @@ def _variable_power(term: Term) -> Prefix | None:
         base = factor.base
         if not isinstance(base, int) and base.function == "log" and factor.power == 1:
             rest = term._replace(factors=tuple(f for f in term.factors if f != factor))
-            return _apply("pow", write(Sum(base.terms)), _term(rest))
+            return _apply("pow", _sum(Sum(base.terms)), _term(rest))
     return None
 
 
@@ -87,9 +108,9 @@ def _sides(factors: list[Factor]) -> tuple[list[Prefix], list[Prefix]]:
     for base, power, fitted in factors:
         below = power < 0 and not fitted
         size = -power if below else power
-        written = [(variable(base), 1.0)] if isinstance(base, int) else write(base)
-        if size in _NAMED_POWERS and not fitted:
-            written = _apply(_NAMED_POWERS[size], written)
+        written = [(variable(base), 1.0)] if isinstance(base, int) else _sum(base)
+        if size == 0.5 and not fitted:
+            written = _apply("sqrt", written)
         elif size != 1:
             thirds = not fitted and size * 4 != round(size * 4) and size * 3 == round(size * 3)
             exponent = _apply("div", _number(size * 3), _number(3)) if thirds else _number(size)
@@ -114,7 +135,7 @@ def _with_number(
     sides = [[_number(whole)] if whole != 1 else [] for whole in (top, bottom)]
     if number.pis:
         size, pi = abs(number.pis), _number(math.pi)
-        sides[number.pis < 0].append(_apply(_NAMED_POWERS[size], pi) if size > 1 else pi)
+        sides[number.pis < 0].append(_apply("pow", pi, _number(size)) if size > 1 else pi)
     return sides[0] + above, sides[1] + below
 
 
