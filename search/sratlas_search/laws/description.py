@@ -21,17 +21,29 @@ def coefficient_cost(coefficient: float, fitted: bool) -> float:
 
 def describe(formula: Sum) -> tuple[float, int]:
     """Return a formula's cost, and how many fitted numbers it has."""
-    cost, count = _COSTS.functions[formula.function], 0
-    for term in formula.terms:
+    cost, powers, fitted, exact = _describe(formula, False)
+    # Where one coefficient is a measured number, the others are less likely to be simple.
+    return cost + exact * (_COSTS.exact_beside_fitted if fitted else _COSTS.exact), powers + fitted
+
+
+def _describe(formula: Sum, inner: bool) -> tuple[float, int, int, int]:
+    """Return a cost, and the numbers of fitted powers, fitted coefficients and exact ones."""
+    terms, function = formula
+    cost, powers, fitted = _COSTS.functions[function], 0, sum(term.fitted for term in terms)
+    exact = len(terms) - fitted
+    if inner and (not function or (function == "log" and len(terms) == 1)):
+        # One coefficient can be 1 at no loss, if the scale is put outside.
+        cost, exact = cost + _COSTS.inner_scale * (not exact), max(exact - 1, 0)
+    for term in terms:
         cost += _COSTS.term if term.factors else _COSTS.constant_term
         cost += coefficient_cost(term.coefficient, term.fitted)
-        count += term.fitted
-        for base, power, fitted in term.factors:
-            cost, count = cost + power_cost(power, fitted), count + fitted
+        for base, power, loose in term.factors:
+            cost, powers = cost + power_cost(power, loose), powers + loose
             if not isinstance(base, int):
-                inner = describe(base)
-                cost, count = cost + inner[0] - _COSTS.column, count + inner[1]
-    return cost, count
+                more = _describe(base, True)
+                cost += more[0] - _COSTS.column
+                powers, fitted, exact = powers + more[1], fitted + more[2], exact + more[3]
+    return cost, powers, fitted, exact
 
 
 def signature(formula: Sum) -> str:

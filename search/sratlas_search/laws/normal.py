@@ -79,6 +79,11 @@ class Normaliser:
                 factors = tuple(Factor(b, p * power, f or fitted) for b, p, f in factors)
                 scale = self._term(Term(math.pow(coefficient, power), factors, loose))
                 return scale._replace(fitted=scale.fitted or (fitted and coefficient != 1))
+        if function == "log" and whole and len(terms) == 1 and len(terms[0].factors) == 1:
+            coefficient, (inner,), loose = terms[0]
+            if inner.power != 1 and self._is_positive(Factor(inner.base)):
+                lone = _term(math.pow(coefficient, 1 / inner.power), (Factor(inner.base),), loose)
+                return Term(inner.power**power, (Factor(Sum((lone,), "log"), power),), inner.fitted)
         if function in WAVES and whole:
             terms, function, sign = _in_phase(terms, function)
         if terms[0].coefficient < 0 and (function == "cos" or (function in _ODD and whole)):

@@ -10,6 +10,7 @@ from sratlas_search.laws.formula import (
     WAVES,
     Factor,
     Outline,
+    Product,
     Sum,
     Term,
     applied,
@@ -84,6 +85,8 @@ def _changes_of_factor(outline: Outline, number: int) -> Iterator[Sum]:
     if not function and len(terms) == 2:
         yield from _changes_of_binomial(outline, number, *terms)
         yield from _changes_of_binomial(outline, number, *reversed(terms))
+    if function == "log" and power == 1 and len(terms) == 1:
+        yield from _changes_of_logarithm(outline, holder, rest, terms[0].factors)
     if function == "exp":
         for sign in (1.0, -1.0):
             bracket = applied("", ONE, *(term.scaled(sign) for term in terms), power=sign)
@@ -122,3 +125,13 @@ def _changes_of_binomial(outline: Outline, number: int, first: Term, second: Ter
     yield outline.with_factor(number, *outside, applied("exp", step.scaled(power)), scale=scale)
     inverse = applied("", ONE, step.scaled(-1), power=-power)
     yield outline.with_factor(number, *outside, inverse, scale=scale)
+
+
+def _changes_of_logarithm(outline: Outline, holder: int, rest: Term, inside: Product) -> Iterator[Sum]:
+    """Yield other ways to write `rest` times the logarithm of a product."""
+    for power in {1.0, *(factor.power for factor in inside)}:
+        logarithm = applied("log", Term(1.0, raised(inside, 1 / power)))
+        yield outline.with_term(holder, rest.scaled(power).times(logarithm), rest)
+    if len(inside) > 1:
+        logarithms = (rest.scaled(p).times(applied("log", Term(1.0, (Factor(b),)))) for b, p, _ in inside)
+        yield outline.with_term(holder, *logarithms, rest)

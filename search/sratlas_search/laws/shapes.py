@@ -114,6 +114,8 @@ _SHAPES = (
     Shape(applied("", ONE, _U, power=-1.0), _around_pole, False),
     Shape(applied("", ONE, _U, power=0.5), _around_pole, False),
     Shape(applied("log", ONE, _U), _around_pole, False),
+    Shape(applied("log", ONE, _of(applied("exp", column(0, -1.0)), -1.0)), _rising, False),
+    Shape(applied("log", ONE, _of(_EXP)), _centred, False),
     Shape(applied("", ONE, _of(_EXP), power=-1.0), _centred, False),
     Shape(applied("exp", Term(-0.5, (Factor(0, 2.0),))), _centred, False),
     Shape(applied("", ONE, Term(1.0, (Factor(0, 2.0),)), power=-1.0), _centred, False),

@@ -26,9 +26,14 @@ class Costs:
     fitted_power = 7.0
     odd_power = 6.5
     """An exact power that is not among the simple ones."""
-    exact_saving = 1.0
-    """An exact coefficient is at least this much cheaper than a fitted one."""
-    fitted_overhead = 2.0
+    exact = 0.7
+    exact_beside_fitted = 2.2
+    """An exact coefficient costs this much beside what `simple` says."""
+    exact_saving = 2.7
+    """What `simple` says counts as at most this much less than a fitted coefficient costs."""
+    inner_scale = 1.0
+    """People write a + log(x) rather than log(b*x)."""
+    fitted_overhead = 1.5
     """In a description length, a fitted number costs this much beside its digits."""
     simple = 1.5
     """Snapping to any simple coefficient costs this much, so that their chances add up to one."""
