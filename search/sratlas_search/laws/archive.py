@@ -72,6 +72,7 @@ class Archive:
                 kept.append(law)
         lengths = np.array([law.length for law in kept])
         rivals = np.tril(lengths[:, None] >= lengths, -1).sum(axis=1)
+        rivals += _STAGE.useless * np.array([law.error > 1 + 1e-6 for law in kept], np.int64)
         kept = [law for law, count in zip(kept, rivals, strict=True) if count < _STAGE.rivals]
         self.laws, self._rivals = {law.signature: law for law in kept}, rivals[rivals < _STAGE.rivals]
         self._costs = np.array([law.cost for law in kept])

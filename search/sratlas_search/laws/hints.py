@@ -23,6 +23,11 @@ class Hints(NamedTuple):
         for outline in map(Outline, formulas):
             sums += outline.sums[1:]
             inner = [term.factors for term in outline.terms[outline.firsts[1] :] if term.factors]
+            inner += [
+                term.factors
+                for term in outline.sums[0].terms
+                if term.factors and all(isinstance(factor.base, int) for factor in term.factors)
+            ]
             arguments += [each for product in inner for each in {product: 0, lowest(product): 0}]
         most = tuning.Screening.hints
         return Hints(_frequent(sums)[:most], _frequent(arguments)[:most])

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from sratlas_core.threads import parallel
+from sratlas_core.trees import Kind
 from sratlas_search.laws import tuning
 from sratlas_search.laws.archive import Archive, Law
 from sratlas_search.laws.description import describe
@@ -147,8 +148,9 @@ class Search:
             charge += tuning.Costs.unit * count
         if (prefix := language.written(formula)) is None:
             return None
-        if error > self.rows.exact:
-            charge += oddness(formula, self.rows)
+        mentions = sum(symbol.kind == Kind.VARIABLE for symbol, _ in prefix)
+        charge += mentions * tuning.Costs.width * math.log(self.rows.width / tuning.Costs.usual_width)
+        charge += oddness(formula, self.rows) if error > self.rows.exact else 0.0
         return Law.of(formula, prefix, error, self.rows, charge)
 
 

@@ -1,5 +1,6 @@
 """Functions of one argument, tabulated over the scales that the argument's values allow."""
 
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
@@ -23,14 +24,16 @@ from sratlas_search.laws.formula import (
 type Scales = Callable[[F64], list[tuple[float, float]]]
 """Given an argument's sorted values, return the slopes and offsets of the lines to apply to it."""
 
-_SPREAD = np.linspace(0, 1, 6)
+_RATIO, _FEWEST, _MOST = 2.5, 5, 14
+"""Scales are about this far apart, from where a fit finds the best, within these counts."""
 
 
 def _rising(values: F64) -> list[tuple[float, float]]:
     """From where a function is nearly straight on all rows, to where it has bent on nearly all."""
     sizes = np.sort(np.abs(values[values != 0]))
     least, most = 0.4 / sizes[-1], 3.0 / sizes[len(sizes) // 10]
-    return [(slope, 0.0) for slope in (least * (most / least) ** _SPREAD).tolist()]
+    count = int(min(max(math.log(most / least, _RATIO) + 1, _FEWEST), _MOST))
+    return [(least * (most / least) ** (k / (count - 1)), 0.0) for k in range(count)]
 
 
 def _either_way(values: F64) -> list[tuple[float, float]]:

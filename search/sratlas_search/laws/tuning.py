@@ -13,6 +13,9 @@ class Costs:
 
     column = 2.0
     """Naming one of a handful of columns, and the product that it joins."""
+    usual_width = 4
+    width = 0.7
+    """A column costs `width` times the logarithm of the table's width over the usual one more."""
     term = 1.5
     constant_term = 0.5
     """A term with no factor is the most usual one.""" 
@@ -23,7 +26,7 @@ class Costs:
     """A bracket or a function. The rarer it is in laws, the more it costs."""
     fitted = 6.5
     """A fitted number, when formulas are sorted by cost. It is about three digits."""
-    fitted_power = 7.0
+    fitted_power = 8.5
     odd_power = 6.5
     """An exact power that is not among the simple ones."""
     exact = 0.7
@@ -195,6 +198,8 @@ class Searching:
 
     rivals = 10
     """A formula is dropped once this many others are both cheaper and better."""
+    useless = 5
+    """A formula that is worse than a constant counts as having this many more rivals."""
     cost_per_rival = 10.0
     """As a parent, a formula ranks alike if it costs this much more or has one more rival."""
     child_slack = 4.0
