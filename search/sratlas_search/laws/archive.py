@@ -1,14 +1,16 @@
 """The formulas that a search has kept, and which of them to grow next."""
 
 import math
+from bisect import bisect_left
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
-from sratlas_core.arrays import F64, I64
+from sratlas_core.arrays import I64
 from sratlas_search.laws import tuning
 from sratlas_search.laws.description import describe, signature
-from sratlas_search.laws.formula import Sum
+from sratlas_search.laws.formula import Sum, is_tight
 from sratlas_search.laws.rows import Rows
 from sratlas_search.laws.writing import Prefix
 
@@ -23,6 +25,7 @@ class Law:
     signature: str
     prefix: Prefix
     """Its tree, in the caller's operators."""
+    tight: bool
     cost: float
     fitted: int
     """How many fitted numbers it has."""
@@ -41,18 +44,41 @@ class Law:
         digits = 0.5 * math.log(rows.count) + tuning.Costs.fitted_overhead - tuning.Costs.fitted
         spare = rows.count - fitted - 1
         length = cost + fitted * digits + 0.5 * spare * math.log(error) if spare > 0 or not formula.terms[0].factors else math.inf
-        return Law(formula, signature(formula), prefix, cost, fitted, error, length)
+        return Law(formula, signature(formula), prefix, is_tight(formula), cost, fitted, error, length)
+
+
+class _Shelf:
+    """Formulas by rising cost, with the number of others that are both cheaper and better."""
+
+    def __init__(self, laws: list[Law]) -> None:
+        lengths = np.array([law.length for law in laws])
+        rivals = np.tril(lengths[:, None] >= lengths, -1).sum(axis=1)
+        rivals += _STAGE.useless * np.array([law.error > 1 + 1e-6 for law in laws], np.int64)
+        self.laws = [law for law, count in zip(laws, rivals, strict=True) if count < _STAGE.rivals]
+        self.rivals: I64 = rivals[rivals < _STAGE.rivals]
+        self.costs = [law.cost for law in self.laws]
+        self.bars, least = [math.inf], list[float]()
+        for law in self.laws:
+            least = sorted([*least, law.error])[: _STAGE.rivals]
+            self.bars.append(least[-1] if len(least) == _STAGE.rivals else math.inf)
+
+    def ranked(self) -> list[Law]:
+        """Return the formulas from the most promising parent to the least."""
+        order = np.argsort(self.rivals + np.array(self.costs) / _STAGE.cost_per_rival, stable=True)
+        return [self.laws[k] for k in order]
 
 
 class Archive:
-    """Formulas that few others beat in both cost and description length."""
+    """Formulas that few others beat in both cost and description length.
+
+    Fitted powers can imitate almost any curve, and would crowd out the formulas that lead to a law.
+    So the tight formulas, which have none, also have a shelf of their own.
+    """
 
     def __init__(self) -> None:
         self.laws: dict[str, Law] = {}
         self.grown: set[str] = set()
-        self._rivals: I64 = np.zeros(0, np.int64)
-        self._costs: F64 = np.zeros(0)
-        self._bars: list[float] = []
+        self._shelves = _Shelf([]), _Shelf([])
 
     def add(self, laws: list[Law]) -> None:
         for law in laws:
@@ -61,29 +87,18 @@ class Archive:
                 self.laws[law.signature] = law
                 if same and law.error < _STAGE.new_optimum * same.error:
                     self.grown.discard(law.signature)
-        ordered = sorted(self.laws.values(), key=lambda law: (law.cost, law.length))
-        # Formulas with one error are one function, unless they are exact. The cheapest two stay.
-        spellings: dict[str, int] = {}
-        kept = []
-        for law in ordered:
-            key = f"{law.error:.5e}"
-            spellings[key] = spellings.get(key, 0) + 1
-            if spellings[key] <= _STAGE.spellings:
-                kept.append(law)
-        lengths = np.array([law.length for law in kept])
-        rivals = np.tril(lengths[:, None] >= lengths, -1).sum(axis=1)
-        rivals += _STAGE.useless * np.array([law.error > 1 + 1e-6 for law in kept], np.int64)
-        kept = [law for law, count in zip(kept, rivals, strict=True) if count < _STAGE.rivals]
-        self.laws, self._rivals = {law.signature: law for law in kept}, rivals[rivals < _STAGE.rivals]
-        self._costs = np.array([law.cost for law in kept])
-        self._bars, least = [math.inf], list[float]()
-        for law in kept:
-            least = sorted([*least, law.error])[: _STAGE.rivals]
-            self._bars.append(least[-1] if len(least) == _STAGE.rivals else math.inf)
+        # Formulas with one error are one function, unless they are exact.
+        spellings, kept = Counter[str](), []
+        for law in sorted(self.laws.values(), key=lambda law: (law.cost, law.length)):
+            spellings[key := f"{law.error:.5e}"] += 1
+            kept += [law] * (spellings[key] <= _STAGE.spellings)
+        self._shelves = _Shelf(kept), _Shelf([law for law in kept if law.tight])
+        self.laws = {law.signature: law for shelf in self._shelves for law in shelf.laws}
 
-    def bar(self, cost: float) -> float:
+    def bar(self, cost: float, tight: bool) -> float:
         """Return the error that a formula of some cost must get under to be kept."""
-        return self._bars[int(np.searchsorted(self._costs, cost))] if self.laws else math.inf
+        shelf = self._shelves[tight]
+        return shelf.bars[bisect_left(shelf.costs, cost)]
 
     @property
     def best(self) -> Law:
@@ -92,19 +107,18 @@ class Archive:
     @property
     def front(self) -> list[Law]:
         """The formulas with no rival, from the cheapest to the best."""
-        return [law for law, rivals in zip(self.laws.values(), self._rivals, strict=True) if not rivals]
+        shelf = self._shelves[0]
+        return [law for law, rivals in zip(shelf.laws, shelf.rivals, strict=True) if not rivals]
 
     def ranked(self) -> list[Law]:
-        """Return the formulas from the most promising parent to the least."""
-        laws = list(self.laws.values())
-        order = np.argsort(self._rivals + self._costs / _STAGE.cost_per_rival, stable=True)
-        return [laws[k] for k in order]
+        return self._shelves[0].ranked()
 
-    def parent(self, greedy: bool) -> Law | None:
+    def parent(self, greedy: bool, tight: bool) -> Law | None:
         """Return a formula that has not been grown: the best one, or else a cheap and good one."""
-        laws = sorted(self.laws.values(), key=lambda law: law.length)[:2] if greedy else []
+        shelf = self._shelves[tight]
+        laws = sorted(shelf.laws, key=lambda law: law.length)[:2] if greedy else []
         laws = [law for law in laws if law.cost < _STAGE.greedy_cost]
-        for law in laws + self.ranked():
+        for law in laws + shelf.ranked() + self._shelves[not tight].ranked():
             if law.signature not in self.grown:
                 self.grown.add(law.signature)
                 return law

@@ -68,6 +68,15 @@ def merged(factors: Iterable[Factor]) -> Product:
     return tuple(f for f in found.values() if f.power)
 
 
+def is_tight(formula: Sum) -> bool:
+    """Say whether all of a formula's powers are exact."""
+    return not any(
+        fitted or not (isinstance(base, int) or is_tight(base))
+        for term in formula.terms
+        for base, _, fitted in term.factors
+    )
+
+
 def product_values(factors: Product, columns: Array) -> Any:
     """Compute a product, given each column's values. Callers silence NumPy's warnings."""
     values: Any = 1.0

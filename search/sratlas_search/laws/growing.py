@@ -7,6 +7,7 @@ from operator import itemgetter
 
 import numpy as np
 
+from sratlas_core.arrays import F64
 from sratlas_search.laws import tuning
 from sratlas_search.laws.atoms import Steps, atoms, column_powers, product_cost, resolves_waves
 from sratlas_search.laws.formula import (
@@ -49,10 +50,13 @@ class Grower:
     def periodogram(self) -> Periodogram:
         return Periodogram(self.rows)
 
-    def children(self, formula: Sum, hints: Hints, thorough: bool, tried: set[Sum]) -> list[Sum]:
+    def children(
+        self, formula: Sum, hints: Hints, thorough: bool, loosen: bool, tried: set[Sum]
+    ) -> list[Sum]:
         """Return the most promising children that have not been tried.
 
-        With `thorough`, waves are sought along all products.
+        With `thorough`, waves are sought along all products. With `loosen`, additions get no credit
+        for what a change of the formula's powers could do.
         """
         reused = [(Factor(node, power),) for node in hints.sums for power in (1.0, -1.0)]
         plain = self.powers.joined(Steps.of(reused, self.rows))
@@ -62,10 +66,10 @@ class Grower:
             known += [p for p in self.powers.products if abs(p[0].power) == 1]
         proposals: list[Proposal] = []
         waves: list[Sum] = []
-        for site in sites_of(formula, self.rows):
+        for site in sites_of(formula, self.rows, loosen):
             constant = len(site.chosen) == 1 and not site.chosen[0].factors
             if not constant or site.outline.sums[site.owner].function == "exp":
-                best = self._best_products(site, steps, len(plain.products))
+                best = self._best_products(site.response, site.space, steps, len(plain.products), _STAGE)
             proposals += [] if constant else self._additions(site, best)
             arguments = [product for _, product in best[: _STAGE.arguments]]
             arguments = [*dict.fromkeys([*arguments, *map(lowest, arguments), *known])]
@@ -77,15 +81,22 @@ class Grower:
         proposals.sort(key=itemgetter(0), reverse=True)
         return [*dict.fromkeys(child for _, child in proposals if child not in tried)][: _STAGE.children] + waves
 
-    def _best_products(self, site: Site, steps: Steps, plain: int) -> list[tuple[float, Product]]:
-        """Return the products that are best added at a site, with their scores."""
+    def best_products(self, response: F64, space: F64, stage: type[_STAGE]) -> list[tuple[float, Product]]:
+        """Return the products that are best added with a response, and their scores."""
+        return self._best_products(response, space, self._steps, len(self.powers.products), stage)
+
+    @cached_property
+    def _steps(self) -> Steps:
+        return self.powers.joined(self.atoms)
+
+    def _best_products(
+        self, response: F64, space: F64, steps: Steps, plain: int, stage: type[_STAGE]
+    ) -> list[tuple[float, Product]]:
         depth, width = _STAGE.depth, _STAGE.width
         paths, scores = np.zeros((depth, width, depth), np.int64), np.full((depth, width), -np.inf)
-        response = site.response / np.abs(site.response).max()
-        climb_products(
-            *steps[1:], plain, response, site.space, for_kernel(_STAGE), paths, scores
-        )
-        self.work += depth * (_STAGE.leading * len(steps.codes) + plain) * len(site.space) / 8
+        response = response / np.abs(response).max()
+        climb_products(*steps[1:], plain, response, space, for_kernel(stage), paths, scores)
+        self.work += depth * (_STAGE.leading * len(steps.codes) + plain) * len(space) / 8
         found = {}
         for place in np.argsort(-scores, axis=None, stable=True)[: _STAGE.products + 1].tolist():
             level, rank = divmod(place, width)

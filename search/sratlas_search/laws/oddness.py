@@ -22,7 +22,6 @@ def oddness(formula: Sum, rows: Rows) -> float:
             if power < 0:
                 values = columns[base] if isinstance(base, int) else values_of(base, columns)
                 charge += _COSTS.pole * bool(values.min() < 0 < values.max())
-                charge += 0.0 if values.all() else math.inf
             if isinstance(base, int):
                 continue
             charge += oddness(base, rows)

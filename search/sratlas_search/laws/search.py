@@ -1,16 +1,17 @@
 """One search, on one set of rows and weights."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 
 from sratlas_core.threads import parallel
 from sratlas_core.trees import Kind
-from sratlas_search.laws import tuning
+from sratlas_search.laws import implicit, tuning
 from sratlas_search.laws.archive import Archive, Law
 from sratlas_search.laws.description import describe
-from sratlas_search.laws.formula import Outline, Sum
+from sratlas_search.laws.formula import Outline, Sum, is_tight, values_of
 from sratlas_search.laws.growing import Grower
 from sratlas_search.laws.language import SNAPPED_COEFFICIENTS, SNAPPED_POWERS, Language
 from sratlas_search.laws.hints import Hints
@@ -40,6 +41,7 @@ class Search:
         """Formulas from other searches, whose parts are tried too."""
         self._grower: Grower | None = None
         self._waiting: list[Sum] = []
+        self._jobs: Iterator[int] = iter(())
         self._fitted = self._fitting_work = 0
         self._tried: set[Sum] = set()
 
@@ -62,6 +64,7 @@ class Search:
 
     def start(self, guesses: Iterable[Sum] = ()) -> None:
         """Fit the first formulas."""
+        self._jobs = iter(range(implicit.JOBS))
         self._waiting = list(products(self.rows, self.grower.atoms))
         self.fit([*starts(self.rows, self.language.functions), *self._waiting, *guesses])
 
@@ -76,19 +79,23 @@ class Search:
             simple = front[1 : 1 + _STAGE.revisited]
             parent = simple[self.parents // _STAGE.revisit_every % len(simple)]
             self._grow(parent.formula, [law.formula for law in front] + self.advice, parent.error)
-        elif parent := self.archive.parent(greedy=self.parents % _STAGE.greedy_every == 0):
+        elif parent := self.archive.parent(self.parents % _STAGE.greedy_every == 0, self.parents % 2 == 1):
             self.fit(reshapings(parent.formula))
             if not self.is_exact:
                 self._grow(parent.formula, [], parent.error)
         else:
             return False
         self.parents += 1
+        if self.parents >= _STAGE.implicit_after and self.archive.best.error < _STAGE.implicit_error:
+            for job in islice(self._jobs, _STAGE.implicit_jobs):
+                self.fit([] if self.is_exact else implicit.relations(self.grower, job))
         self.idle = 0 if self.archive.best.length < before - _STAGE.progress else self.idle + 1
         return True
 
     def _grow(self, formula: Sum, others: list[Sum], bar: float) -> None:
         thorough = self.parents < _STAGE.thorough_parents and self.rows.count <= tuning.Stages.few_rows
-        self.fit(self.grower.children(formula, Hints.of([formula, *others]), thorough, self._tried), bar)
+        hints, loosen = Hints.of([formula, *others]), self.parents % 2 == 0
+        self.fit(self.grower.children(formula, hints, thorough, loosen, self._tried), bar)
 
     def forget(self) -> None:
         """Let formulas that have been fitted be fitted again."""
@@ -122,13 +129,14 @@ class Search:
         outline = Outline(formula)
         if not formula.terms or len(outline.terms) > max(rows.count - 2, 1):
             return [], 0
-        bar = min(bar, self.archive.bar(describe(formula)[0] - _STAGE.child_slack * len(outline.terms)))
-        bar = max(bar, _STAGE.near * rows.exact)
+        cost = describe(formula)[0] - _STAGE.child_slack * len(outline.terms)
+        bar, loose_bar = (min(bar, self.archive.bar(cost, tight)) for tight in (True, False))
+        bar, loose_bar = (max(each, _STAGE.near * rows.exact) for each in (bar, loose_bar))
         packed = pack(outline, rows, loosen)
         errors, values = np.full(RESULTS, np.inf), np.empty((RESULTS, len(packed.values)))
         states = np.empty(values.shape, np.int64)
         work = fit_and_snap(
-            *packed, *rows.arrays, SNAPPED_POWERS, SNAPPED_COEFFICIENTS, rows.floor, bar, bar,
+            *packed, *rows.arrays, SNAPPED_POWERS, SNAPPED_COEFFICIENTS, rows.floor, bar, loose_bar,
             for_kernel(tuning.Fitting), errors, values, states,
         )  # fmt: skip
         laws = []
@@ -141,7 +149,11 @@ class Search:
     def _admit(self, found: Sum, error: float) -> Law | None:
         """Rate a fitted formula in its normal form, unless it is not allowed or has many rivals."""
         formula, language, charge = self.normal(found), self.language, 0.0
-        if formula is None or not formula.terms or not error < self.archive.bar(describe(formula)[0]):
+        if formula is None or not formula.terms or not error < self.archive.bar(describe(formula)[0], is_tight(formula)):
+            return None
+        rows = self.rows
+        actual = float(np.mean((rows.target - rows.weights * values_of(formula, rows.columns)) ** 2))
+        if not actual <= _STAGE.near * (error + rows.exact):  # it overflows, or divides by zero
             return None
         if language.dimensions is not None:
             formula, count = with_units(formula, language.dimensions)

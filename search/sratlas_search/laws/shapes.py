@@ -103,6 +103,7 @@ _EXP = applied("exp", _U)
 _SHAPES = (
     Shape(applied("", ONE, _U), _through_zero, True),
     Shape(applied("", ONE, _of(_EXP, -1.0)), _either_way, True),
+    Shape(applied("", ONE, _of(_EXP, -1.0)), _centred_either_way, True),
     Shape(applied("", ONE, _of(_EXP)), _either_way, True),
     Shape(applied("", ONE, _of(_EXP)), _centred_either_way, True),
     Shape(applied("", _of(_EXP), _of(applied("exp", column(0, -1.0)))), _rising, True),

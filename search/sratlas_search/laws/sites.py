@@ -49,11 +49,11 @@ class Site(NamedTuple):
         return self.outline.with_terms(self.owner, (*self.others, new))
 
 
-def sites_of(formula: Sum, rows: Rows) -> Iterator[Site]:
+def sites_of(formula: Sum, rows: Rows, loosen: bool) -> Iterator[Site]:
     """Yield a formula's sites, from the outside in."""
     outline = Outline(formula)
     space, residual, adjoints, products = differentiate_formula(
-        *pack(outline, rows), *rows.arrays, for_kernel(tuning.Fitting)
+        *pack(outline, rows, loosen), *rows.arrays, for_kernel(tuning.Fitting)
     )
     if not np.isfinite(space.sum() + adjoints.sum()):
         return

@@ -176,7 +176,7 @@ class Stages:
                 self.search.start()
                 self.search.advice = hints
                 found.append((self.softness, self.search))
-            self._grow(_STAGE.restart_seconds)
+            self._grow(min(_STAGE.restart_seconds / min(self.effort, 1), until - self.work / self.effort))
             self._choose(found, self._first_rows(turn + 1))
             self.settled, turn = self.search.is_exact or (self.settled and not turn), turn + 1
 

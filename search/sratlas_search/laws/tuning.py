@@ -36,7 +36,7 @@ class Costs:
     """What `simple` says counts as at most this much less than a fitted coefficient costs."""
     inner_scale = 1.0
     """People write a + log(x) rather than log(b*x)."""
-    fitted_overhead = 1.5
+    fitted_overhead = 0.3
     """In a description length, a fitted number costs this much beside its digits."""
     simple = 1.5
     """Snapping to any simple coefficient costs this much, so that their chances add up to one."""
@@ -223,6 +223,11 @@ class Searching:
     """One parent in this many is the best formula so far, so that long sums are soon complete."""
     greedy_cost = 70.0
     """That stops at this cost, past which the best formula is seldom on the way to a law."""
+    implicit_after = 4
+    implicit_jobs = 3
+    implicit_error = 0.01
+    """Once so many parents have found no exact formula, each of the next ones is followed by so
+    many searches for a linear relation. Noise biases those, so the error must be small."""
     revisit_every = 5
     revisited = 3
     """One parent in five is one of the three simplest good formulas again."""
@@ -289,3 +294,18 @@ class Stages:
     """This many formulas name the rows that may be wild."""
     units_share = 0.5
     """The search among products without units gets this share of the effort."""
+
+
+class Implicit(Screening):
+    """How linear relations are built. Kernels take this stage in place of `Screening`."""
+
+    gain_weight = 8.0
+    """Simple products are favoured, since the relation is only right if every one of them is."""
+    steps = 14
+    rows_per_part = 4
+    """A relation gets at most this many products, and one for so many rows."""
+    idle = 0.3
+    """A product is dropped if the error grows by less than this share without it."""
+    exact = 1e-22
+    heaviest = 30.0
+    """No row counts for more than this many times the median one."""

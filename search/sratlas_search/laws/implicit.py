@@ -1,0 +1,116 @@
+"""Formulas from linear relations among products, and those products times the target.
+
+If t(y)·Q = P for sums of products P and Q, then y is t's inverse of P/Q. So one linear fit finds a
+rational function, or the root or exponential of one, with no starting values to get wrong.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from sratlas_core.arrays import F64
+from sratlas_search.laws import tuning
+from sratlas_search.laws.formula import ONE, Product, Sum, Term, applied, product_values
+from sratlas_search.laws.growing import Grower
+
+_STAGE = tuning.Implicit
+
+
+class _Transform(NamedTuple):
+    needs: set[str]
+    forward: Callable[[F64], F64]
+    slope: Callable[[F64], F64]
+    inverse: Callable[[Term], Term]
+
+
+_TRANSFORMS = (
+    _Transform(set(), np.positive, np.ones_like, lambda t: t),
+    _Transform(set(), np.reciprocal, lambda y: y**-2, lambda t: ONE.times(applied("", t, power=-1.0))),
+    _Transform(set(), np.square, lambda y: 2 * y, lambda t: ONE.times(applied("", t, power=0.5))),
+    _Transform(set(), lambda y: y**-2, lambda y: 2 * y**-3, lambda t: ONE.times(applied("", t, power=-0.5))),
+    _Transform({"exp"}, lambda y: np.log(np.abs(y)), np.reciprocal, lambda t: ONE.times(applied("exp", t))),
+    _Transform({"log"}, lambda y: np.exp(y - y.mean()), lambda y: np.exp(y - y.mean()),
+               lambda t: ONE.times(applied("log", t))),
+)  # fmt: skip
+JOBS = 2 * len(_TRANSFORMS)
+
+type _Part = tuple[Product, bool]
+"""A product, and whether it is in the denominator."""
+
+
+def relations(grower: Grower, job: int) -> Iterator[Sum]:
+    """Yield ever closer formulas for one transform of the target, with or without a denominator."""
+    rows, transform, rational = grower.rows, _TRANSFORMS[job % len(_TRANSFORMS)], job >= len(_TRANSFORMS)
+    values = transform.forward(rows.y)
+    weights = rows.weights / np.abs(transform.slope(rows.y))
+    one_sign = np.ptp(np.sign(rows.y)) == 0 or transform.needs == {"log"} or job % len(_TRANSFORMS) < 2
+    if not (transform.needs <= grower.functions and one_sign and np.isfinite(values @ weights)):
+        return
+    # Rows near a zero or a pole of the transform must not rule the fit.
+    weights = np.minimum(weights, _STAGE.heaviest * np.median(np.abs(weights * values)) / np.abs(values))
+    weights /= np.abs(weights * values).max()
+    relation = _Relation(values, weights, rows.columns)
+    parts: list[_Part] = [((), False)]
+    seen = []
+    for _ in range(min(_STAGE.steps, rows.count // _STAGE.rows_per_part)):
+        space = relation.space(parts)
+        found = [
+            (score, (product, below))
+            for below in (False, True)[: 1 + rational]
+            for score, product in grower.best_products(weights * values**below, space, _STAGE)[:1]
+        ]
+        if not found or not np.isfinite(space).all():
+            return
+        parts = [*parts, max(found, key=lambda pair: pair[0])[1]]
+        parts += [((), False)] * (((), False) not in parts)
+        parts, coefficients, error = relation.pruned(parts)
+        if parts not in seen and (not rational or any(below for _, below in parts)):
+            yield from _formula(parts, coefficients, transform)
+        seen.append(parts)
+        if error < _STAGE.exact or seen.count(parts) > 1:
+            return
+
+
+class _Relation:
+    """The linear fit of weighted values by products, and by products times those values."""
+
+    def __init__(self, values: F64, weights: F64, columns: F64) -> None:
+        self.values, self.weights, self.columns = values, weights, columns
+        self.target = weights * values
+
+    def design(self, parts: list[_Part]) -> F64:
+        return np.array([
+            product_values(product, self.columns) * (-self.target if below else self.weights)
+            for product, below in parts
+        ]).T  # fmt: skip
+
+    def space(self, parts: list[_Part]) -> F64:
+        """Return an orthonormal basis of the parts, and then the residual."""
+        basis = np.linalg.qr(self.design(parts))[0].T
+        return np.vstack([basis, self.target - (basis @ self.target) @ basis]).copy()
+
+    def pruned(self, parts: list[_Part]) -> tuple[list[_Part], F64, float]:
+        """Drop the parts that others have made idle. Return the rest, their fit and its error."""
+        design, total = self.design(parts), self.target @ self.target
+        sizes, kept = np.abs(design).max(axis=0), list(range(len(parts)))
+        upper = np.linalg.qr(np.column_stack([design / sizes, self.target]), mode="r")
+        while True:
+            small = np.linalg.qr(upper[:, [*kept, -1]], mode="r")
+            inverse, error = np.linalg.pinv(small[:-1, :-1], rtol=1e-15), small[-1, -1] ** 2 / total
+            coefficients = inverse @ small[:-1, -1]
+            losses = coefficients**2 / (inverse**2).sum(axis=1) / total
+            if len(kept) == 1 or not losses.min() < _STAGE.idle * error + _STAGE.exact:
+                return [parts[k] for k in kept], coefficients / sizes[kept], float(error)
+            del kept[int(losses.argmin())]
+
+
+def _formula(parts: list[_Part], coefficients: F64, transform: _Transform) -> Iterator[Sum]:
+    above, below = (
+        [Term(c, product, True) for (product, side), c in zip(parts, coefficients.tolist(), strict=True) if side == under]
+        for under in (False, True)
+    )  # fmt: skip
+    if above:
+        ratio = ONE.times(applied("", *above), *[applied("", ONE, *below, power=-1.0)] * bool(below))
+        term = transform.inverse(ratio)
+        yield Sum((term, ONE) if transform.needs == {"log"} else (term,))
