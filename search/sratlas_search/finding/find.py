@@ -1,15 +1,36 @@
-"""Finding formulas from start to end."""
+"""Finding formulas from start to end.
+
+The search for laws runs first. If it explains the target with a short formula, that is the answer.
+Otherwise the evolutionary search of `seeding` goes on from its formulas, and the one that should do
+best on new rows is chosen.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sratlas_core.arrays import F64
-from sratlas_core.parse import parse
-from sratlas_core.trees import Kind
-from sratlas_search.expressions.library import Library
+from sratlas_core.arrays import F64, I64
+from sratlas_core.evaluate import evaluate
+from sratlas_core.rewrite import expressible
+from sratlas_core.trees import Trees
 from sratlas_search.finding.findings import Findings, Found, Knowledge, Progress
-from sratlas_search.seeding.seeds import seed_population
+from sratlas_search.finding.fronts import as_found, front_around, normalised
+from sratlas_search.laws import scatter, tuning
+from sratlas_search.laws.language import OPERATORS, Language
+from sratlas_search.laws.stages import Stages
+from sratlas_search.laws.table import Sample
+from sratlas_search.outliers import wild_residuals
+
+if TYPE_CHECKING:
+    from sratlas_search.seeding.finalists import Finalists
+
+_STAGE = tuning.Finding
 
 
+@np.errstate(all="ignore")
 def find_formulas(
     X: F64,
     y: F64,
@@ -21,15 +42,129 @@ def find_formulas(
     progress: Progress | None = None,
 ) -> Findings:
     """Find formulas for y. All numbers must be finite, and the weights must not be negative."""
-    none = parse([])
-    seeds = seed_population(
-        Library.of(3, none), X, y, size=20, max_length=knowledge.max_length, max_depth=None,
-        operators=None, dialect="infix", random_state=random_state, effort=effort / 10, start=none,
-    )  # fmt: skip
-    rows = sorted((s.length, i) for i, s in enumerate(seeds.seeds) if s.front)
-    trees = [seeds.trees[i] for _, i in rows]
-    front = tuple(
-        Found(t, np.array([s.kind == Kind.CONSTANT for s, _ in t.prefix(0)]), 0.0) for t in trees
-    )
-    weights = np.ones(len(y)) if weights is None else weights
-    return Findings(front, len(front) - 1, np.zeros(0, np.int64), weights, np.ones_like)
+    return _Finder(X, y, weights, knowledge, effort, random_state, progress).run()
+
+
+class _Finder:
+    def __init__(
+        self, X: F64, y: F64, weights: F64 | None, knowledge: Knowledge, effort: float,
+        random_state: int, progress: Progress | None,
+    ) -> None:  # fmt: skip
+        self.X, self.y, self.weights, self.knowledge = X, y, weights, knowledge
+        self.effort, self.random_state, self.progress = effort, random_state, progress
+        self.guesses = knowledge.guesses or Trees.from_prefixes([])
+        self.sample = sample = Sample.of(X, y, weights, self.guesses, random_state)
+        language = Language(
+            knowledge.operators or OPERATORS,
+            knowledge.max_length,
+            knowledge.nesting,
+            knowledge.dimensions,
+        )
+        self.share = 0.0
+        self.stages = Stages(
+            sample.X, sample.y, sample.weights, sample.narrowed(language), effort, self._carry_on
+        )
+
+    def run(self) -> Findings:
+        stages = self.stages
+        stages.run([formula for formula in self.sample.formulas(self.guesses) if formula])
+        can_evolve = {"add", "mul"} <= expressible(stages.language.operators)
+        if stages.stopped or stages.is_convincing or not can_evolve:
+            return self._from_laws()
+        # The evolutionary search has many kernels to load, which a short law does not wait for.
+        from sratlas_search.seeding.finalists import find_finalists
+
+        laws, chosen = self._laws()
+        relative = scatter.span(stages.y) > _STAGE.relative_span
+        softness = stages.softness if relative else math.inf
+        outcome = partial(self._from_finalists, laws, chosen, softness)
+
+        def report(share: float, so_far: Callable[[], Finalists]) -> bool:
+            share = self.share + (1 - self.share) * share
+            stages.stopped = bool(
+                self.progress and not self.progress(share, lambda: outcome(so_far()))
+            )
+            return not stages.stopped
+
+        trees = Trees.concatenate([found.tree for found in laws])
+        finalists = find_finalists(
+            self.X, self.y, self._weights(laws[chosen], softness),
+            max_length=self.knowledge.max_length, operators=self.knowledge.operators,
+            effort=self.effort * _STAGE.evolving, random_state=self.random_state,
+            start=Trees.concatenate([trees, self.guesses]), rivals=trees, progress=report,
+        )  # fmt: skip
+        before = stages.search.archive.best
+        if not stages.stopped:
+            stages.adopt(filter(None, self.sample.formulas(finalists.trees[: finalists.own])))
+        if stages.search.archive.best is not before and stages.is_convincing:
+            return self._from_laws()
+        return outcome(finalists)
+
+    def _carry_on(self, share: float) -> bool:
+        self.share = share
+        return self.progress is None or self.progress(share, self._from_laws)
+
+    def _laws(self) -> tuple[list[Found], int]:
+        """Return the front of the search for laws, and the place of the best one in it."""
+        archive, stages = self.stages.search.archive, self.stages
+        best = archive.best
+        laws = [best, *(law for law in archive.laws.values() if law is not best)]
+        places, chosen = front_around(
+            [len(law.prefix) for law in laws], [law.error for law in laws], 0
+        )
+        places = places[: chosen + 1 + _STAGE.longer]
+        found = [as_found(laws[k], best, stages.language, self.sample) for k in places]
+        return found, chosen
+
+    def _from_laws(self) -> Findings:
+        laws, chosen = self._laws()
+        stages, wild = self.stages, self.sample.rows[self.stages.wild]
+        weights = self._weights(laws[chosen], stages.softness)
+        if len(self.sample.rows) == tuning.Sampling.rows:  # there are rows that it has not seen
+            used = np.flatnonzero(weights)
+            rows = used if len(used) < len(weights) else slice(None)
+            predicted = evaluate(laws[chosen].tree, self.X)[0][rows]
+            wild = used[wild_residuals(self.X[rows], self.y[rows], predicted, weights[rows])]
+        return self._findings(laws, chosen, np.sort(wild), stages.softness)
+
+    def _from_finalists(
+        self, laws: list[Found], law: int, softness: float, finalists: Finalists
+    ) -> Findings:
+        """Choose by the expected error on new rows, with a small head start for the best law."""
+        own = [
+            normalised(finalists.trees[k], self.stages, self.sample, finalists.losses[k])
+            for k in range(finalists.own)
+        ]
+        losses = finalists.losses.copy()
+        losses[finalists.own + law] -= _STAGE.head_start / len(self.sample.y)
+        options = [
+            (found, loss) for found, loss in zip([*own, *laws], losses, strict=True) if found
+        ]
+        founds = [found for found, _ in options]
+        best = min(range(len(options)), key=lambda k: options[k][1])
+        weights = self._weights(laws[law], softness)
+        weights[finalists.wild] = 0
+        rows = self.sample.rows
+        outputs = evaluate(Trees.concatenate([found.tree for found in founds]), self.X[rows])
+        errors = np.nan_to_num((outputs - self.y[rows]) ** 2, nan=np.inf)[:, weights[rows] > 0]
+        errors = errors @ weights[rows][weights[rows] > 0]
+        places, chosen = front_around(
+            [int(f.tree.lengths[0]) for f in founds], errors.tolist(), best
+        )
+        return self._findings([founds[k] for k in places], chosen, finalists.wild, softness)
+
+    def _weights(self, found: Found, softness: float) -> F64:
+        """Return the weights of all the rows, given a formula that says how large the law is."""
+        weights = np.ones(len(self.y)) if self.weights is None else self.weights.copy()
+        if softness < math.inf:
+            sizes = evaluate(found.tree, self.X)[0]
+            weights /= (
+                scatter.relative_scale(np.where(np.isfinite(sizes), sizes, self.y), softness) ** 2
+            )
+        return weights
+
+    def _findings(self, front: list[Found], chosen: int, wild: I64, softness: float) -> Findings:
+        weights = self._weights(front[chosen], softness)
+        weights[wild] = 0
+        scale = partial(scatter.relative_scale, softness=softness)
+        return Findings(tuple(front), chosen, wild, weights, scale)

@@ -43,8 +43,14 @@ class Law:
         cost, error = cost + charge, max(error, rows.exact)
         digits = 0.5 * math.log(rows.count) + tuning.Costs.fitted_overhead - tuning.Costs.fitted
         spare = rows.count - fitted - 1
-        length = cost + fitted * digits + 0.5 * spare * math.log(error) if spare > 0 or not formula.terms[0].factors else math.inf
-        return Law(formula, signature(formula), prefix, is_tight(formula), cost, fitted, error, length)
+        length = (
+            cost + fitted * digits + 0.5 * spare * math.log(error)
+            if spare > 0 or not formula.terms[0].factors
+            else math.inf
+        )
+        return Law(
+            formula, signature(formula), prefix, is_tight(formula), cost, fitted, error, length
+        )
 
 
 class _Shelf:

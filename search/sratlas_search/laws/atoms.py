@@ -47,7 +47,7 @@ class Steps(NamedTuple):
 
     def joined(self, other: Steps) -> Steps:
         arrays = (np.concatenate(pair) for pair in zip(self[1:], other[1:], strict=True))
-        return Steps(self.products + other.products, *arrays)  # type: ignore[arg-type]
+        return Steps(self.products + other.products, *arrays)
 
 
 def product_cost(product: Product) -> float:
@@ -86,7 +86,7 @@ def atoms(rows: Rows, functions: frozenset[str]) -> Iterator[Product]:
             yield from (wave, raised(wave, -1), raised(wave, 2))
         if rows.positive[j] and "log" in functions:
             yield (applied("log", column(j)),)
-    for i, j in combinations(varied[: _STAGE.paired_columns], 2):
+    for i, j in combinations(varied, 2):
         both = Factor(i), Factor(j)
         yield from _waves(rows, functions, Term(1.0, both))
         if signed[i] and signed[j]:
@@ -96,7 +96,9 @@ def atoms(rows: Rows, functions: frozenset[str]) -> Iterator[Product]:
         difference = column(i), column(j, -1.0)
         yield from _waves(rows, functions, *difference)
         for terms in (difference, (column(i), column(j))):
-            total = sum(term.coefficient * rows.columns[k] for term, k in zip(terms, (i, j), strict=True))
+            total = sum(
+                term.coefficient * rows.columns[k] for term, k in zip(terms, (i, j), strict=True)
+            )
             yield (applied("", *terms),)
             if terms is difference:
                 yield (applied("", *terms, power=2.0),)

@@ -244,5 +244,7 @@ def fit(model: Model, values: F64, work: Workspace, steps: int, bar: float, tune
     inner = model.places[: model.counts[0]]
     if len(inner) == 0 or not np.isfinite(error):
         return error
-    minimise(project, linearise, model, values, inner, model.counts[1], work, steps, bar, 0.0, tuned)
+    minimise(
+        project, linearise, model, values, inner, model.counts[1], work, steps, bar, 0.0, tuned
+    )
     return prepare(model, values, work, False, tuned)

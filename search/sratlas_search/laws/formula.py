@@ -91,7 +91,7 @@ def values_of(formula: Sum, columns: Array) -> Array:
     total = np.zeros_like(columns[0])
     for term in formula.terms:
         total += term.coefficient * product_values(term.factors, columns)
-    return FUNCTIONS[formula.function](total) if formula.function else total
+    return np.asarray(FUNCTIONS[formula.function](total)) if formula.function else total
 
 
 def substituted(formula: Sum, columns: Sequence[Sequence[Factor]]) -> Sum:

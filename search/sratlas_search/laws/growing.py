@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
@@ -69,7 +70,9 @@ class Grower:
         for site in sites_of(formula, self.rows, loosen):
             constant = len(site.chosen) == 1 and not site.chosen[0].factors
             if not constant or site.outline.sums[site.owner].function == "exp":
-                best = self._best_products(site.response, site.space, steps, len(plain.products), _STAGE)
+                best = self._best_products(
+                    site.response, site.space, steps, len(plain.products), _STAGE
+                )
             proposals += [] if constant else self._additions(site, best)
             arguments = [product for _, product in best[: _STAGE.arguments]]
             arguments = [*dict.fromkeys([*arguments, *map(lowest, arguments), *known])]
@@ -79,9 +82,11 @@ class Grower:
             if not site.owner and not (site.chosen and site.others) and "cos" in self.functions:
                 waves += self.periodogram.children(site, arguments, thorough)
         proposals.sort(key=itemgetter(0), reverse=True)
-        return [*dict.fromkeys(child for _, child in proposals if child not in tried)][: _STAGE.children] + waves
+        return [*dict.fromkeys(child for _, child in proposals if child not in tried)][
+            : _STAGE.children
+        ] + waves
 
-    def best_products(self, response: F64, space: F64, stage: type[_STAGE]) -> list[tuple[float, Product]]:
+    def best_products(self, response: F64, space: F64, stage: Any) -> list[tuple[float, Product]]:
         """Return the products that are best added with a response, and their scores."""
         return self._best_products(response, space, self._steps, len(self.powers.products), stage)
 
@@ -90,7 +95,7 @@ class Grower:
         return self.powers.joined(self.atoms)
 
     def _best_products(
-        self, response: F64, space: F64, steps: Steps, plain: int, stage: type[_STAGE]
+        self, response: F64, space: F64, steps: Steps, plain: int, stage: Any
     ) -> list[tuple[float, Product]]:
         depth, width = _STAGE.depth, _STAGE.width
         paths, scores = np.zeros((depth, width, depth), np.int64), np.full((depth, width), -np.inf)

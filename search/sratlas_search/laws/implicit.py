@@ -18,21 +18,26 @@ _STAGE = tuning.Implicit
 
 
 class _Transform(NamedTuple):
-    needs: set[str]
+    """A transform of the target. The target is `function(transformed) ** power`."""
+
+    function: str
+    power: float
     forward: Callable[[F64], F64]
     slope: Callable[[F64], F64]
-    inverse: Callable[[Term], Term]
+
+
+def _grown(y: F64) -> F64:
+    return np.asarray(np.exp(y - y.mean()))
 
 
 _TRANSFORMS = (
-    _Transform(set(), np.positive, np.ones_like, lambda t: t),
-    _Transform(set(), np.reciprocal, lambda y: y**-2, lambda t: ONE.times(applied("", t, power=-1.0))),
-    _Transform(set(), np.square, lambda y: 2 * y, lambda t: ONE.times(applied("", t, power=0.5))),
-    _Transform(set(), lambda y: y**-2, lambda y: 2 * y**-3, lambda t: ONE.times(applied("", t, power=-0.5))),
-    _Transform({"exp"}, lambda y: np.log(np.abs(y)), np.reciprocal, lambda t: ONE.times(applied("exp", t))),
-    _Transform({"log"}, lambda y: np.exp(y - y.mean()), lambda y: np.exp(y - y.mean()),
-               lambda t: ONE.times(applied("log", t))),
-)  # fmt: skip
+    _Transform("", 1.0, np.positive, np.ones_like),
+    _Transform("", -1.0, np.reciprocal, lambda y: y**-2),
+    _Transform("", 0.5, np.square, lambda y: 2 * y),
+    _Transform("", -0.5, lambda y: y**-2, lambda y: 2 * y**-3),
+    _Transform("exp", 1.0, lambda y: np.log(np.abs(y)), np.reciprocal),
+    _Transform("log", 1.0, _grown, _grown),
+)
 JOBS = 2 * len(_TRANSFORMS)
 
 type _Part = tuple[Product, bool]
@@ -41,14 +46,22 @@ type _Part = tuple[Product, bool]
 
 def relations(grower: Grower, job: int) -> Iterator[Sum]:
     """Yield ever closer formulas for one transform of the target, with or without a denominator."""
-    rows, transform, rational = grower.rows, _TRANSFORMS[job % len(_TRANSFORMS)], job >= len(_TRANSFORMS)
+    rows, transform, rational = (
+        grower.rows,
+        _TRANSFORMS[job % len(_TRANSFORMS)],
+        job >= len(_TRANSFORMS),
+    )
     values = transform.forward(rows.y)
     weights = rows.weights / np.abs(transform.slope(rows.y))
-    one_sign = np.ptp(np.sign(rows.y)) == 0 or transform.needs == {"log"} or job % len(_TRANSFORMS) < 2
-    if not (transform.needs <= grower.functions and one_sign and np.isfinite(values @ weights)):
+    loses_sign = transform.function == "exp" or transform.power % 1
+    if loses_sign and np.ptp(np.sign(rows.y)):
+        return
+    if transform.function not in {"", *grower.functions} or not np.isfinite(values @ weights):
         return
     # Rows near a zero or a pole of the transform must not rule the fit.
-    weights = np.minimum(weights, _STAGE.heaviest * np.median(np.abs(weights * values)) / np.abs(values))
+    weights = np.minimum(
+        weights, _STAGE.heaviest * np.median(np.abs(weights * values)) / np.abs(values)
+    )
     weights /= np.abs(weights * values).max()
     relation = _Relation(values, weights, rows.columns)
     parts: list[_Part] = [((), False)]
@@ -106,11 +119,13 @@ class _Relation:
 
 
 def _formula(parts: list[_Part], coefficients: F64, transform: _Transform) -> Iterator[Sum]:
-    above, below = (
-        [Term(c, product, True) for (product, side), c in zip(parts, coefficients.tolist(), strict=True) if side == under]
-        for under in (False, True)
-    )  # fmt: skip
+    above: list[Term] = []
+    below: list[Term] = []
+    for (product, is_below), coefficient in zip(parts, coefficients.tolist(), strict=True):
+        (below if is_below else above).append(Term(coefficient, product, True))
     if above:
-        ratio = ONE.times(applied("", *above), *[applied("", ONE, *below, power=-1.0)] * bool(below))
-        term = transform.inverse(ratio)
-        yield Sum((term, ONE) if transform.needs == {"log"} else (term,))
+        ratio = ONE.times(
+            applied("", *above), *[applied("", ONE, *below, power=-1.0)] * bool(below)
+        )
+        term = ONE.times(applied(transform.function, ratio, power=transform.power))
+        yield Sum((term, ONE) if transform.function == "log" else (term,))

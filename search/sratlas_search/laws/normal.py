@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import TypeGuard
 
 from sratlas_core.operators import OPERATORS
 from sratlas_search.laws import tuning
@@ -147,9 +148,9 @@ class Normaliser:
                 for t in terms
             )  # fmt: skip
         taken = [Factor(f.base, -f.power * power, fitted) for f in moved]
-        factors = merged([*outer.values(), *taken, Factor(Sum(terms), power, fitted)])
+        kept = merged([*outer.values(), *taken, Factor(Sum(terms), power, fitted)])
         loose = term.fitted or pivot.fitted or (fitted and scale != 1)
-        return Term(term.coefficient * scale**power, factors, loose)
+        return Term(term.coefficient * scale**power, kept, loose)
 
     def _shifts(
         self, base: int | Sum, inside: list[float], outside: float, bracket: Factor
@@ -192,8 +193,8 @@ def tidy(formula: Sum) -> Sum:
         factors: list[Factor] = []
         for base, power, loose in old:
             base = base if isinstance(base, int) else tidy(base)
-            lone = not isinstance(base, int) and not base.function and len(base.terms) == 1
-            if lone and power % 1 == 0 and (inner := base.terms[0]).coefficient:
+            plain = () if isinstance(base, int) or base.function else base.terms
+            if len(plain) == 1 and power % 1 == 0 and (inner := plain[0]).coefficient:
                 coefficient *= inner.coefficient**power
                 fitted |= inner.fitted
                 factors += raised(inner.factors, power)
@@ -205,6 +206,11 @@ def tidy(formula: Sum) -> Sum:
             terms += [inner.scaled(coefficient) for inner in base.terms]
         else:
             terms.append(term)
+    alike: dict[frozenset[Factor], Term] = {}
+    for term in terms:
+        same = alike.get(key := frozenset(term.factors))
+        alike[key] = Term(same.coefficient + term.coefficient, same.factors, True) if same else term
+    terms = list(alike.values())
     if formula.function in WAVES and len(terms) > 1 and not terms[-1].fitted:
         moving, function, _ = _in_phase(tuple(terms), formula.function)
         return Sum(moving, function)
@@ -215,7 +221,10 @@ def bracketed(terms: Iterable[Term], power: float = 1.0) -> Term:
     """Return terms as one, whose bracket starts with a coefficient of 1."""
     first, *others = terms
     scale = first.coefficient
-    inner = (Term(1.0, first.factors), *(Term(t.coefficient / scale, t.factors, True) for t in others))
+    inner = (
+        Term(1.0, first.factors),
+        *(Term(t.coefficient / scale, t.factors, True) for t in others),
+    )
     return Term(scale, (Factor(Sum(inner), power),), True)
 
 
@@ -224,7 +233,7 @@ def ratio(term: Term, to: Term) -> Term:
     return Term(term.coefficient / to.coefficient, factors, True)
 
 
-def _is_bracket(base: int | Sum) -> bool:
+def _is_bracket(base: int | Sum) -> TypeGuard[Sum]:
     return not isinstance(base, int) and not base.function and len(base.terms) > 1
 
 
@@ -235,7 +244,9 @@ def _term(coefficient: float, factors: Product, fitted: bool) -> Term:
     if fitted or not coefficient or abs(coefficient) == 1:
         return Term(coefficient, factors, fitted)
     number = simple(coefficient)
-    return Term(math.copysign(number.value, coefficient) if number else coefficient, factors, not number)
+    return Term(
+        math.copysign(number.value, coefficient) if number else coefficient, factors, not number
+    )
 
 
 def _exact_power(factor: Factor) -> Factor:

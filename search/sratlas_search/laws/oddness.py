@@ -27,11 +27,17 @@ def oddness(formula: Sum, rows: Rows) -> float:
             charge += oddness(base, rows)
             if base.function not in ("", "exp", "log"):
                 argument = np.sort(values_of(Sum(base.terms), columns))
-                charge += _COSTS.idle_function * bool(argument[-1] - argument[0] < _COSTS.least_bend)
+                charge += _COSTS.idle_function * bool(
+                    argument[-1] - argument[0] < _COSTS.least_bend
+                )
                 if base.function in WAVES:
                     charge += _COSTS.short_wave * bool(argument[-1] - argument[0] < math.pi)
                     steps = np.diff(argument)
                     steps = steps[steps > 0]
-                    unseen = len(steps) < tuning.Screening.least_distinct - 1 or np.median(steps) > 1
-                    charge += _COSTS.fast_wave * bool(unseen and argument[-1] - argument[0] > math.pi)
+                    unseen = (
+                        len(steps) < tuning.Screening.least_distinct - 1 or np.median(steps) > 1
+                    )
+                    charge += _COSTS.fast_wave * bool(
+                        unseen and argument[-1] - argument[0] > math.pi
+                    )
     return charge

@@ -33,7 +33,9 @@ def _visit(symbol: Symbol, value: float, children: list[Terms]) -> Terms:
         case "sub" | "neg":
             return first * (symbol.name == "sub") + tuple(term.scaled(-1) for term in last)
         case "mul" | "div":
-            return _product(applied("", *first), applied("", *last, power=(-1.0) ** (symbol.name == "div")))
+            return _product(
+                applied("", *first), applied("", *last, power=(-1.0) ** (symbol.name == "div"))
+            )
         case "pow" if not any(term.factors for term in last):
             power = sum(term.coefficient for term in last)
             return _product(Factor(Sum(first), power, power not in POWERS))

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from itertools import combinations, islice, permutations
 
+import numpy as np
+
 from sratlas_search.laws import tuning
 from sratlas_search.laws.formula import (
     ONE,
@@ -23,6 +25,9 @@ from sratlas_search.laws.normal import bracketed, ratio
 def reshapings(formula: Sum) -> Iterator[Sum]:
     """Yield a formula's neighbours of about its own size."""
     outline = Outline(formula)
+    opened = [part for term in formula.terms for part in _multiplied_out(term)]
+    if len(formula.terms) < len(opened) <= tuning.Searching.most_opened:
+        yield Sum(tuple(opened))
     for number, node in enumerate(outline.sums):
         yield from (outline.with_terms(number, terms) for terms in _regroupings(node, number))
         if number:
@@ -37,6 +42,7 @@ def _regroupings(node: Sum, inner: int) -> Iterator[tuple[Term, ...]]:
 
     if len(terms) == 1:
         return
+    yield from _factorings(terms)
     yield from (tuple(without(place)) for place in range(len(terms)))
     if node.function or not inner:
         yield (bracketed(terms),)
@@ -66,6 +72,26 @@ def _regroupings(node: Sum, inner: int) -> Iterator[tuple[Term, ...]]:
             yield (*without(i, j), square)
 
 
+def _factorings(terms: tuple[Term, ...]) -> Iterator[tuple[Term, ...]]:
+    """Write a polynomial in one product as a product of lines, if its roots are real."""
+    for first, second in islice(
+        permutations(terms, 2), tuning.Searching.squares * (len(terms) > 2)
+    ):
+        step = ratio(second, first).factors
+        powers = [set(merged([*first.factors, *raised(step, k)])) for k in range(len(terms))]
+        ordered = [term for power in powers for term in terms if set(term.factors) == power]
+        if len(ordered) == len(terms) and all(term.coefficient for term in terms):
+            roots = np.sort_complex(np.roots([term.coefficient for term in reversed(ordered)]))
+            if (np.abs(roots.imag) < tuning.Searching.same_root * np.abs(roots)).all():
+                kept = roots.real.tolist()
+                for k in range(1, len(kept)):
+                    same = math.isclose(kept[k], kept[k - 1], rel_tol=tuning.Searching.same_root)
+                    kept[k] = kept[k - same]
+                lines = (applied("", ONE, Term(-1 / root, step, True)) for root in kept)
+                yield (first.times(*lines),)
+            return
+
+
 def _unlikeness(first: Term, second: Term) -> int:
     shared = set(first.factors) & set(second.factors)
     same_size = math.isclose(abs(first.coefficient), abs(second.coefficient), rel_tol=0.05)
@@ -81,7 +107,17 @@ def _changes_of_factor(outline: Outline, number: int) -> Iterator[Sum]:
     rest = outer._replace(factors=outer.factors[:place] + outer.factors[place + 1 :])
     yield outline.with_factor(number)
     if not function and power == 1:
-        yield outline.with_term(holder, *(rest.scaled(t.coefficient).times(*t.factors) for t in terms))
+        yield outline.with_term(
+            holder, *(rest.scaled(t.coefficient).times(*t.factors) for t in terms)
+        )
+    if not function and len(terms) == 1:  # the fit finds out whether the roots are real
+        yield outline.with_factor(
+            number, *raised(terms[0].factors, power), scale=abs(terms[0].coefficient) ** power
+        )
+    if not function and len(terms) > 1:  # brackets inside a bracket, multiplied out
+        opened = [part for term in terms for part in _multiplied_out(term)]
+        if len(terms) < len(opened) <= tuning.Searching.most_opened:
+            yield outline.with_terms(number, opened)
     if not function and len(terms) == 2:
         yield from _changes_of_binomial(outline, number, *terms)
         yield from _changes_of_binomial(outline, number, *reversed(terms))
@@ -92,17 +128,21 @@ def _changes_of_factor(outline: Outline, number: int) -> Iterator[Sum]:
             bracket = applied("", ONE, *(term.scaled(sign) for term in terms), power=sign)
             yield outline.with_factor(number, bracket)
     if function in ("sin", "tanh", "atan", "asin"):
-        for other in {"sin": [""], "asin": ["sin"], "tanh": ["atan", "sin"], "atan": ["tanh"]}[function]:
+        for other in {"sin": [""], "asin": ["sin"], "tanh": ["atan", "sin"], "atan": ["tanh"]}[
+            function
+        ]:
             yield outline.with_factor(number, applied(other, *terms, power=power))
     if function in WAVES and len(terms) > 1 and not terms[-1].factors:
         phase = terms[-1].coefficient
         quarter = Term(round(phase / (math.pi / 2)) * math.pi / 2)
         yield outline.with_terms(number, (*terms[:-1], quarter))
     if function == "cos":
-        yield outline.with_factor(number, applied("", ONE, Term(-0.5, (applied("", *terms, power=2.0),)), power=power))
+        yield outline.with_factor(
+            number, applied("", ONE, Term(-0.5, (applied("", *terms, power=2.0),)), power=power)
+        )
     if function in WAVES and power == 2:
-        other = applied(WAVES[function == "sin"], *terms, power=2.0)
-        yield outline.with_term(holder, rest, rest.scaled(-1).times(other))
+        partner = applied(WAVES[function == "sin"], *terms, power=2.0)
+        yield outline.with_term(holder, rest, rest.scaled(-1).times(partner))
         double = applied("cos", *(term.scaled(2) for term in terms))
         sign = -0.5 if function == "sin" else 0.5
         yield outline.with_term(holder, rest.scaled(0.5), rest.scaled(sign).times(double))
@@ -113,7 +153,21 @@ def _changes_of_factor(outline: Outline, number: int) -> Iterator[Sum]:
         else:
             for wave, sign in (("sin", -1.0), ("cos", 1.0)):
                 square = applied(wave, *halves, power=2.0)
-                yield outline.with_term(holder, rest.scaled(-sign), rest.scaled(2 * sign).times(square))
+                yield outline.with_term(
+                    holder, rest.scaled(-sign), rest.scaled(2 * sign).times(square)
+                )
+
+
+def _multiplied_out(term: Term) -> list[Term]:
+    for place, (base, power, _) in enumerate(term.factors):
+        if not isinstance(base, int) and not base.function and power in (1, 2):
+            rest = (*term.factors[:place], *term.factors[place + 1 :], Factor(base, power - 1))
+            parts = (
+                Term(term.coefficient * t.coefficient, merged(rest + t.factors), True)
+                for t in base.terms
+            )
+            return [part for each in parts for part in _multiplied_out(each)]
+    return [term]
 
 
 def _changes_of_binomial(outline: Outline, number: int, first: Term, second: Term) -> Iterator[Sum]:
@@ -127,11 +181,15 @@ def _changes_of_binomial(outline: Outline, number: int, first: Term, second: Ter
     yield outline.with_factor(number, *outside, inverse, scale=scale)
 
 
-def _changes_of_logarithm(outline: Outline, holder: int, rest: Term, inside: Product) -> Iterator[Sum]:
+def _changes_of_logarithm(
+    outline: Outline, holder: int, rest: Term, inside: Product
+) -> Iterator[Sum]:
     """Yield other ways to write `rest` times the logarithm of a product."""
     for power in {1.0, *(factor.power for factor in inside)}:
         logarithm = applied("log", Term(1.0, raised(inside, 1 / power)))
         yield outline.with_term(holder, rest.scaled(power).times(logarithm), rest)
     if len(inside) > 1:
-        logarithms = (rest.scaled(p).times(applied("log", Term(1.0, (Factor(b),)))) for b, p, _ in inside)
+        logarithms = (
+            rest.scaled(p).times(applied("log", Term(1.0, (Factor(b),)))) for b, p, _ in inside
+        )
         yield outline.with_term(holder, *logarithms, rest)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -13,16 +14,16 @@ from sratlas_search.laws.archive import Archive, Law
 from sratlas_search.laws.description import describe
 from sratlas_search.laws.formula import Outline, Sum, is_tight, values_of
 from sratlas_search.laws.growing import Grower
-from sratlas_search.laws.language import SNAPPED_COEFFICIENTS, SNAPPED_POWERS, Language
 from sratlas_search.laws.hints import Hints
+from sratlas_search.laws.language import SNAPPED_COEFFICIENTS, SNAPPED_POWERS, Language
 from sratlas_search.laws.normal import Normaliser, tidy
 from sratlas_search.laws.oddness import oddness
-from sratlas_search.laws.units import with_units
 from sratlas_search.laws.packing import pack, unpack
 from sratlas_search.laws.reshaping import reshapings
 from sratlas_search.laws.rows import Rows
 from sratlas_search.laws.snapping import RESULTS, fit_and_snap
 from sratlas_search.laws.starting import products, starts
+from sratlas_search.laws.units import with_units
 from sratlas_search.seeding.tuning import for_kernel
 
 _STAGE = tuning.Searching
@@ -54,9 +55,11 @@ class Search:
     def work(self) -> float:
         """An estimate of the processor seconds spent, which is the same on every machine."""
         screening = self._grower.work + self._grower.periodogram.work if self._grower else 0
-        arithmetic = _STAGE.fitting_seconds * self._fitting_work + _STAGE.screening_seconds * screening
+        arithmetic = (
+            _STAGE.fitting_seconds * self._fitting_work + _STAGE.screening_seconds * screening
+        )
         overhead = _STAGE.child_seconds * self._fitted + _STAGE.parent_seconds * self.parents
-        return overhead + arithmetic * self.rows.count
+        return float(overhead + arithmetic * self.rows.count)
 
     @property
     def is_exact(self) -> bool:
@@ -77,23 +80,30 @@ class Search:
         elif self.parents % _STAGE.revisit_every == _STAGE.revisit_every - 1 and len(front) > 2:
             # A simple formula may need just one part that the long ones have found since.
             simple = front[1 : 1 + _STAGE.revisited]
-            parent = simple[self.parents // _STAGE.revisit_every % len(simple)]
-            self._grow(parent.formula, [law.formula for law in front] + self.advice, parent.error)
-        elif parent := self.archive.parent(self.parents % _STAGE.greedy_every == 0, self.parents % 2 == 1):
-            self.fit(reshapings(parent.formula))
+            again = simple[self.parents // _STAGE.revisit_every % len(simple)]
+            self._grow(again.formula, [law.formula for law in front] + self.advice, again.error)
+        elif parent := self.archive.parent(
+            self.parents % _STAGE.greedy_every == 0, self.parents % 2 == 1
+        ):
+            self.fit(_until_overflow(reshapings(parent.formula)))
             if not self.is_exact:
                 self._grow(parent.formula, [], parent.error)
         else:
             return False
         self.parents += 1
-        if self.parents >= _STAGE.implicit_after and self.archive.best.error < _STAGE.implicit_error:
+        if (
+            self.parents >= _STAGE.implicit_after
+            and self.archive.best.error < _STAGE.implicit_error
+        ):
             for job in islice(self._jobs, _STAGE.implicit_jobs):
                 self.fit([] if self.is_exact else implicit.relations(self.grower, job))
         self.idle = 0 if self.archive.best.length < before - _STAGE.progress else self.idle + 1
         return True
 
     def _grow(self, formula: Sum, others: list[Sum], bar: float) -> None:
-        thorough = self.parents < _STAGE.thorough_parents and self.rows.count <= tuning.Stages.few_rows
+        thorough = (
+            self.parents < _STAGE.thorough_parents and self.rows.count <= tuning.Stages.few_rows
+        )
         hints, loosen = Hints.of([formula, *others]), self.parents % 2 == 0
         self.fit(self.grower.children(formula, hints, thorough, loosen, self._tried), bar)
 
@@ -106,13 +116,18 @@ class Search:
         reshaped: set[str] = set()
         for _ in range(_STAGE.polishing):
             best = self.archive.best
-            near = [law for law in self.archive.laws.values() if law.error <= best.error * _STAGE.near]
+            near = [
+                law for law in self.archive.laws.values() if law.error <= best.error * _STAGE.near
+            ]
             fresh = [law for law in near if law.signature not in reshaped]
             if not fresh:
                 return
             parent = min(fresh, key=lambda law: law.length)
             reshaped.add(parent.signature)
-            self.fit([parent.formula, *reshapings(parent.formula)], best.error * _STAGE.near)
+            self.fit(
+                [parent.formula, *_until_overflow(reshapings(parent.formula))],
+                best.error * _STAGE.near,
+            )
 
     def fit(self, formulas: Iterable[Sum], bar: float = math.inf, loosen: bool = True) -> None:
         """Fit formulas, and keep the results that are under an error and have few rivals."""
@@ -125,7 +140,10 @@ class Search:
 
     def _fit_one(self, raw: Sum, bar: float, loosen: bool) -> tuple[list[Law], int]:
         rows = self.rows
-        formula = tidy(raw)
+        try:
+            formula = tidy(raw)
+        except ArithmeticError:
+            return [], 0
         outline = Outline(formula)
         if not formula.terms or len(outline.terms) > max(rows.count - 2, 1):
             return [], 0
@@ -139,20 +157,28 @@ class Search:
             *packed, *rows.arrays, SNAPPED_POWERS, SNAPPED_COEFFICIENTS, rows.floor, bar, loose_bar,
             for_kernel(tuning.Fitting), errors, values, states,
         )  # fmt: skip
-        laws = []
+        laws: list[Law] = []
         for result, error in enumerate(errors.tolist()):
             if error < bar and (not laws or not math.isclose(error, laws[-1].error, rel_tol=1e-6)):
-                found = unpack(outline, rows.width, values[result].tolist(), states[result].tolist())
+                found = unpack(
+                    outline, rows.width, values[result].tolist(), states[result].tolist()
+                )
                 laws += filter(None, [self._admit(found, error)])
         return laws, work
 
     def _admit(self, found: Sum, error: float) -> Law | None:
         """Rate a fitted formula in its normal form, unless it is not allowed or has many rivals."""
         formula, language, charge = self.normal(found), self.language, 0.0
-        if formula is None or not formula.terms or not error < self.archive.bar(describe(formula)[0], is_tight(formula)):
+        if (
+            formula is None
+            or not formula.terms
+            or not error < self.archive.bar(describe(formula)[0], is_tight(formula))
+        ):
             return None
         rows = self.rows
-        actual = float(np.mean((rows.target - rows.weights * values_of(formula, rows.columns)) ** 2))
+        actual = float(
+            np.mean((rows.target - rows.weights * values_of(formula, rows.columns)) ** 2)
+        )
         if not actual <= _STAGE.near * (error + rows.exact):  # it overflows, or divides by zero
             return None
         if language.dimensions is not None:
@@ -161,9 +187,17 @@ class Search:
         if (prefix := language.written(formula)) is None:
             return None
         mentions = sum(symbol.kind == Kind.VARIABLE for symbol, _ in prefix)
-        charge += mentions * tuning.Costs.width * math.log(self.rows.width / tuning.Costs.usual_width)
+        charge += (
+            mentions * tuning.Costs.width * math.log(self.rows.width / tuning.Costs.usual_width)
+        )
         charge += oddness(formula, self.rows) if error > self.rows.exact else 0.0
         return Law.of(formula, prefix, error, self.rows, charge)
+
+
+def _until_overflow(formulas: Iterator[Sum]) -> Iterator[Sum]:
+    """Yield a move's formulas, until their numbers leave the range of a float."""
+    with suppress(ArithmeticError):
+        yield from formulas
 
 
 def _in_parallel[T, R](function: Callable[[T], R], items: list[T]) -> list[R]:

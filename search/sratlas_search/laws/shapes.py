@@ -163,7 +163,9 @@ def tabulate(shapes: list[Shape], argument: F64) -> Table:
     inputs: dict[Scales, Array] = {}
     for kind, lines in scales.items():
         slopes, offsets = np.array(lines).T[:, :, None]
-        inputs[kind] = ((slopes * size).astype(np.float32) * unit + offsets.astype(np.float32))[None]
+        inputs[kind] = ((slopes * size).astype(np.float32) * unit + offsets.astype(np.float32))[
+            None
+        ]
     blocks = [product_values((shape.factor,), inputs[shape.scales]) for shape in shapes]
     numbers = np.repeat(np.arange(len(shapes)), [len(block) for block in blocks])
     values = np.concatenate(blocks)

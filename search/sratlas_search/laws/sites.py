@@ -70,7 +70,9 @@ def sites_of(formula: Sum, rows: Rows, loosen: bool) -> Iterator[Site]:
     if np.mean(residual**2) > tuning.Screening.far * np.mean(fitted**2) > 0:
         # A factor that is far from 1 shows better in the logarithm of the target over the formula.
         reach = tuning.Screening.log_reach
-        wanted = fitted * np.clip(np.nan_to_num(np.log(np.abs(rows.target / fitted))), -reach, reach)
+        wanted = fitted * np.clip(
+            np.nan_to_num(np.log(np.abs(rows.target / fitted))), -reach, reach
+        )
         space = space.copy()
         space[-1] = wanted - (space[:-1] @ wanted) @ space[:-1]
         yield Site(outline, 0, formula.terms, (), fitted, space)

@@ -232,7 +232,9 @@ def fit_and_snap(
             last = fit(model, values, work, tuned.steps, bar, tuned)
             if last < bar and _is_real(model, values):
                 result = 2 * stage + kind
-                errors[result] = _snap(model, values, work, _COEFFICIENTS, coefficients, floor, tuned)
+                errors[result] = _snap(
+                    model, values, work, _COEFFICIENTS, coefficients, floor, tuned
+                )
                 if not _is_real(model, values):
                     errors[result] = np.inf
                 _copy(values, all_values[result])

@@ -54,9 +54,18 @@ class Stages:
         """An estimate of the processor seconds spent."""
         return self._borrowed + sum(search.work for search in self._searches)
 
+    @property
+    def is_convincing(self) -> bool:
+        """Whether the best formula is exact, or short and close with nothing better in sight."""
+        best = self.search.archive.best
+        close = any(best.error < error and best.cost < cost for error, cost in _STAGE.convincing)
+        return self.search.is_exact or (self.settled and close)
+
     def run(self, guesses: list[Sum]) -> None:
         """Search, starting from some guesses as well."""
         self.search.fit([Sum((Term(1.0),)), *guesses])
+        if self.search.is_exact:
+            return
         guesses = guesses + self._from_units()
         self._begin(guesses)
         self._grow(_STAGE.first_seconds)
@@ -122,7 +131,9 @@ class Stages:
                 break
         for _ in range(_STAGE.trial_parents * (len(rivals) > 1)):
             for search in rivals.values():
-                if not any(rival.is_exact for rival in rivals.values()) and self._may(_STAGE.trial_seconds):
+                if not any(rival.is_exact for rival in rivals.values()) and self._may(
+                    _STAGE.trial_seconds
+                ):
                     search.step()
         self._choose(rivals.items(), rows)
 
@@ -132,7 +143,9 @@ class Stages:
         def length(pair: tuple[float, Search]) -> tuple[bool, float, float]:
             softness, search = pair
             best = search.archive.best
-            likeliest, cost = scatter.likeliest(self.y[rows], values_of(best.formula, self.X[rows].T))
+            likeliest, cost = scatter.likeliest(
+                self.y[rows], values_of(best.formula, self.X[rows].T)
+            )
             other = (likeliest == math.inf) != (softness == math.inf)
             return not search.is_exact, cost + best.cost + _STAGE.other_errors * other, softness
 
@@ -149,7 +162,9 @@ class Stages:
         """Grow formulas until one is exact, none has been better for a while, or time is up."""
         search, until = self.search, self.work / self.effort + seconds
         while not search.is_exact:
-            if search.idle >= patience * (_STAGE.patience + (search.archive.best.cost / _STAGE.patient_cost) ** 2):
+            if search.idle >= patience * (
+                _STAGE.patience + (search.archive.best.cost / _STAGE.patient_cost) ** 2
+            ):
                 break
             if not self._may(until):
                 self.settled = False
@@ -176,7 +191,9 @@ class Stages:
                 self.search.start()
                 self.search.advice = hints
                 found.append((self.softness, self.search))
-            self._grow(min(_STAGE.restart_seconds / min(self.effort, 1), until - self.work / self.effort))
+            self._grow(
+                min(_STAGE.restart_seconds / min(self.effort, 1), until - self.work / self.effort)
+            )
             self._choose(found, self._first_rows(turn + 1))
             self.settled, turn = self.search.is_exact or (self.settled and not turn), turn + 1
 
@@ -186,7 +203,9 @@ class Stages:
             return usual
         predicted = self.predict(self.search.archive.best)[usual]
         sizes = np.nan_to_num(np.abs(predicted / scatter.relative_scale(predicted, self.softness)))
-        sizes = (sizes / (sizes.max() or 1)) ** 2 * (1 if self.weights is None else self.weights[usual])
+        sizes = (sizes / (sizes.max() or 1)) ** 2 * (
+            1 if self.weights is None else self.weights[usual]
+        )
         # The rows are in random order, so their places serve as random numbers.
         keys = np.arange(1, len(usual) + 1) / (sizes + sizes.mean() + 1e-300)
         return usual[np.sort(np.argpartition(keys, count)[:count])]
@@ -203,7 +222,9 @@ class Stages:
         self.search = self._new(rows, sizes, self.softness)
         carried = _STAGE.carried * _STAGE.first_rows // max(len(rows) // 4, _STAGE.first_rows)
         shortest = sorted(old.archive.laws.values(), key=lambda law: law.length)[:carried]
-        self.search.fit([Sum((Term(1.0),)), *(law.formula for law in old.archive.front)], loosen=False)
+        self.search.fit(
+            [Sum((Term(1.0),)), *(law.formula for law in old.archive.front)], loosen=False
+        )
         if not self.search.is_exact and not self.stopped:
             self.search.forget()
             self.search.fit(law.formula for law in shortest)
@@ -224,7 +245,9 @@ class Stages:
             return wild_residuals(self.X, self.y, predicted, weights, law.fitted)
 
         before, front = self.wild, self.search.archive.front
-        witnesses = [self.search.archive.best] if self.search.is_exact else front[-_STAGE.witnesses :]
+        witnesses = (
+            [self.search.archive.best] if self.search.is_exact else front[-_STAGE.witnesses :]
+        )
         suspects = np.logical_or.reduce([before, *map(wild_for, witnesses)])
         if not suspects.any():
             return False
@@ -232,7 +255,9 @@ class Stages:
         if (suspects != before).any():
             self._move(np.flatnonzero(~suspects)[: self.search.rows.count])
         self.wild = wild_for(self.search.archive.best)
-        self.search, self.softness = kept if (self.wild == before).all() else (self.search, self.softness)
+        self.search, self.softness = (
+            kept if (self.wild == before).all() else (self.search, self.softness)
+        )
         return bool((self.wild != before).any())
 
     def _from_units(self) -> list[Sum]:

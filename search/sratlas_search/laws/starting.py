@@ -74,7 +74,9 @@ def _whole_powers(powers: F64, values: F64, rows: Rows) -> F64:
     whole[signed] = np.round(powers[signed])
     wanted = np.sign(rows.y) * signs[whole % 2 == 1].prod(axis=0)
     for size in (1, 2):  # a wrong parity in one base or in two
-        flips = [(i, j)[:size] for i in signed for j in signed[signed > i if size > 1 else slice(1)]]
+        flips = [
+            (i, j)[:size] for i in signed for j in signed[signed > i if size > 1 else slice(1)]
+        ]
         for flip in flips:
             changed = wanted * signs[list(flip)].prod(axis=0)
             if abs(changed.mean()) > abs(wanted.mean()) + 4 / np.sqrt(rows.count):

@@ -18,7 +18,7 @@ class Costs:
     """A column costs `width` times the logarithm of the table's width over the usual one more."""
     term = 1.5
     constant_term = 0.5
-    """A term with no factor is the most usual one.""" 
+    """A term with no factor is the most usual one."""
     functions = MappingProxyType(
         {"": 0.5, "exp": 1.5, "log": 2.0, "sin": 2.0, "cos": 2.0, "tanh": 3.0, "atan": 4.5,
          "asin": 5.0}
@@ -161,7 +161,6 @@ class Screening:
     """With no more columns than this, shapes are looked up for every column."""
     cached_numbers = 2**23
     """The values of shapes are kept for later parents, up to 64 MB."""
-    paired_columns = 12
     comparable = 100.0
     """Two columns are added or subtracted only if their sizes are within this factor."""
     least_turn = 0.5
@@ -209,6 +208,10 @@ class Searching:
     pairs = 4
     squares = 30
     """In each sum, this many pairs of terms are bracketed, and this many are tried as a square."""
+    same_root = 0.01
+    """Roots this close are one double root, which rounding splits by far more than other errors."""
+    most_opened = 10
+    """Brackets are multiplied out only into this many terms."""
     starting_atoms = 4
     starting_gain = 0.15
     """The first products get up to this many atoms, each of which removes this share of the error
@@ -290,6 +293,8 @@ class Stages:
     persistent_seconds = 30.0
     restart_seconds = 5.0
     """Such a target gets this much more time, in restarts of this length."""
+    convincing = ((0.01, 60.0), (0.1, 35.0))
+    """A formula is taken for the law if its error and cost are under one of these pairs."""
     witnesses = 5
     """This many formulas name the rows that may be wild."""
     units_share = 0.5
@@ -309,3 +314,36 @@ class Implicit(Screening):
     exact = 1e-22
     heaviest = 30.0
     """No row counts for more than this many times the median one."""
+
+
+class Sampling:
+    """Which rows and columns of the caller's table are used."""
+
+    rows = 32768
+    """The later stages choose their rows among this many."""
+    columns = 15
+    """Laws have few columns, so a wider table is cut down to this many."""
+    ranked_rows = 2048
+    """Columns are chosen on this many rows."""
+    collinear = 0.01
+    """A column of which less than this is left beside the chosen ones is not worth choosing."""
+
+
+class Finding:
+    """How the search for laws and the evolutionary search are joined."""
+
+    evolving = 1.5
+    """The effort of the evolutionary search, which keeps the two within twelve seconds."""
+    relative_span = 1e3
+    """With no law found, errors are relative only in a target that spans this much. Others are
+    judged by their R²."""
+    head_start = 2.0
+    """The best law wins unless another model's log likelihood on new rows is higher by half this."""
+    longer = 2
+    """The front goes on for this many formulas past a law."""
+    better = 0.999
+    """A longer formula is on the front only with under this share of the error."""
+    wrong = 1.5
+    """A formula with this many times the best error is not the law."""
+    rounding = 1e-9
+    """A normal form may change a model's values by this share of their range."""

@@ -37,7 +37,9 @@ def with_units(formula: Sum, dimensions: F64) -> tuple[Sum, int]:
             wanted = units[min(range(len(terms)), key=lambda k: terms[k].fitted)]
         lacking = (np.abs(np.array(units) - wanted).max(axis=1, initial=0) > _ROUNDING).tolist()
         count += sum(lacking)
-        marked = (t._replace(fitted=t.fitted or lacks) for t, lacks in zip(terms, lacking, strict=True))
+        marked = (
+            t._replace(fitted=t.fitted or lacks) for t, lacks in zip(terms, lacking, strict=True)
+        )
         return Sum(tuple(marked), node.function), wanted
 
     return visit(formula, dimensions[-1])[0], count

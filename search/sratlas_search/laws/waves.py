@@ -76,7 +76,9 @@ def _arguments(rows: Rows) -> Iterator[Product]:
         yield from ((Factor(k), difference) for k in columns if k not in (i, j))
 
 
-def _forms(site: Site, argument: Product, frequency: float, phase: float, amount: float) -> Iterator[Sum]:
+def _forms(
+    site: Site, argument: Product, frequency: float, phase: float, amount: float
+) -> Iterator[Sum]:
     """Yield the usual ways in which a wave enters a formula."""
     angle, half = Term(frequency, argument, True), Term(frequency / 2, argument, True)
     yield site.plus((applied("cos", angle, Term(phase, (), True)),), amount)
