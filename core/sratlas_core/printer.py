@@ -115,9 +115,6 @@ class Printer:
         return short if short.lstrip("-").isdigit() else text
 
     def number(self, value: float) -> _Text:
-        named = value == math.pi and self.dialect.name in ("infix", "sympy")
-        if named and self.lexer.bare_column("pi") is None:
-            return "pi", ATOM
         text = repr(value) if math.isfinite(value) else self.not_finite(value)
         if text[0] != "-":
             return text, ATOM

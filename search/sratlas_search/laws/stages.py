@@ -198,7 +198,7 @@ class Stages:
             self.settled, turn = self.search.is_exact or (self.settled and not turn), turn + 1
 
     def _informative(self, usual: I64, count: int) -> I64:
-        """Choose rows at random, and favour those where the best formula's weighted size is large."""
+        """Choose rows at random, and favour those where the best formula is large."""
         if len(usual) <= count:
             return usual
         predicted = self.predict(self.search.archive.best)[usual]

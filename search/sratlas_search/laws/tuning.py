@@ -257,7 +257,7 @@ class Scatter:
 
 
 class Stages:
-    """How rows and effort are shared out. Seconds are those of `Search.work`, at an effort of 1."""
+    """How rows and effort are shared out. Seconds are those of `Search.work` at effort 1."""
 
     first_rows = 256
     few_rows = 400
@@ -268,7 +268,7 @@ class Stages:
     usual_seconds = 4.0
     """A search that has taken this long is reported as half done."""
     carried = 24
-    """This many formulas are fitted anew after a move to other rows, and fewer if those are many."""
+    """This many formulas are fitted anew after a move to other rows, or fewer on many rows."""
     patience = 2.0
     patient_cost = 8.0
     """A stage ends once `patience` parents have brought nothing better, and more the dearer the
@@ -338,7 +338,7 @@ class Finding:
     """With no law found, errors are relative only in a target that spans this much. Others are
     judged by their R²."""
     head_start = 2.0
-    """The best law wins unless another model's log likelihood on new rows is higher by half this."""
+    """The best law wins unless another model has a log likelihood higher by half of this."""
     longer = 2
     """The front goes on for this many formulas past a law."""
     better = 0.999

@@ -70,7 +70,7 @@ def _arguments(rows: Rows) -> Iterator[Product]:
     for count in (1, 2, 3):
         for chosen in combinations(columns, count):
             for powers in product((1.0, -1.0), repeat=count):
-                yield tuple(map(Factor, chosen, powers))
+                yield tuple(map(Factor, chosen, powers, strict=True))
     for i, j in combinations(columns, 2):
         difference = applied("", column(i), column(j, -1.0))
         yield from ((Factor(k), difference) for k in columns if k not in (i, j))

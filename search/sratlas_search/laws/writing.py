@@ -28,9 +28,9 @@ def _without_pow(symbol: Symbol, value: float, children: list[Prefix]) -> Prefix
             return base if size == 1 else _apply("mul", base, power(base, size - 1))
         return _apply("square", power(base, size / 2))
 
-    if symbol.name == "pow" and children[1][0][0] == CONSTANT:
-        if (size := children[1][0][1]) > 0 and size in POWERS and 4 * size % 1 == 0:
-            return power(children[0], size)
+    kind, size = children[1][0] if symbol.name == "pow" else (None, 0.0)
+    if kind == CONSTANT and size > 0 and size in POWERS and 4 * size % 1 == 0:
+        return power(children[0], size)
     return [(symbol, value), *(node for child in children for node in child)]
 
 
@@ -129,7 +129,7 @@ def _with_number(
             return [_apply("sqrt", _fraction(over, under)), *above], below
         return above, [_apply("sqrt", _fraction(under, [])), *below]
     top, bottom = number.ratio.as_integer_ratio()
-    decimal = 10**6 % bottom == 0 and (bottom % 5 == 0 or not below)
+    decimal = 10**6 % bottom == 0 and (top > 1 or bottom % 5 == 0 or not below)
     if decimal and not number.pis:
         top, bottom = number.value, 1  # type: ignore[assignment]
     sides = [[_number(whole)] if whole != 1 else [] for whole in (top, bottom)]
