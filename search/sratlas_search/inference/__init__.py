@@ -3,7 +3,8 @@
 - `parametric` holds a formula with named constants, and computes its values and derivatives.
 - `solving` fits those constants by weighted least squares, and `starts` finds where to begin.
 - `wild` keeps rows that lie far from a given form out of its fit.
-- `uncertainty` gives their standard errors, and `digits` rounds them to match.
+- `levels` gives each level of a category its own constants.
+- `uncertainty` gives the constants' standard errors, and `digits` rounds them to match.
 - `optimism` measures how much worse a search's formulas do on rows that it never saw.
 - `dimensions` works out the units that the constants must have.
 

@@ -136,6 +136,20 @@ class Parametric:
         return outputs, jacobian
 
 
+def free_numbers(model: Parametric) -> list[bool]:
+    """Mark the exact numbers that could be fitted: all but those in a constant exponent."""
+
+    def visit(
+        symbol: Symbol, value: float, children: list[tuple[list[bool], bool]]
+    ) -> tuple[list[bool], bool]:
+        free = [symbol.kind == Kind.CONSTANT]
+        for at, (below, varies) in enumerate(children):
+            free += [False] * len(below) if symbol.name == "pow" and at and not varies else below
+        return free, symbol.kind == Kind.VARIABLE or any(varies for _, varies in children)
+
+    return fold(model.nodes, visit)[0]
+
+
 @cache
 def _loop(name: str) -> Callable[..., None]:
     """Return the compiled loop that `operator_loops.differentiate` describes."""

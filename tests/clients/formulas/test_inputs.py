@@ -64,6 +64,21 @@ def test_the_search_gets_indicators_and_weights_and_its_wild_rows_are_traced_bac
     assert model.formula_.r2 > 0.99
 
 
+@pytest.mark.parametrize(("rates", "constants"), [([0.5] * 3, 4), ([0.3, 0.9, 0.55], 6)])
+def test_levels_get_their_own_constants_only_where_they_differ(scripted, rates, constants):
+    random = np.random.default_rng(0)
+    t, kind, heights = random.uniform(0, 5, 90), np.arange(90) % 3, np.array([5, 8, 3])
+    y = heights[kind] * np.exp(-np.array(rates)[kind] * t) + random.normal(0, 0.05, 90)
+    table = {"t": t, "kind": np.array(["a", "b", "c"])[kind], "idle": random.choice(["p", "q"], 90)}
+    scripted("5.0*exp(-0.5*x0)")
+    formula = FormulaRegressor(estimate=False).fit(table, y).formula_
+    values = [constant.value for constant in formula.constants]
+    assert values == pytest.approx([*heights, *-np.array(rates)][:constants], rel=0.03)
+    assert formula.columns == ("t", "kind")
+    short = FormulaRegressor(estimate=False, max_length=10).fit(table, y).formula_
+    assert short.size <= 10
+
+
 def test_remarks_cost_no_rows_and_levels_that_look_alike_are_pointed_out():
     kinds = ["é", "e\u0301", "É", "b"] * 10
     table = X.assign(kind=kinds, remark=["redone", "spilt"] + [None] * 38)

@@ -114,7 +114,8 @@ def test_intervals_follow_relative_errors_beyond_the_data_and_through_a_file(scr
     assert "rel. error" in str(fit.front_)
 
 
-def test_cross_validation_sees_through_a_search_that_picks_the_luckiest_column():
+@pytest.mark.parametrize(("count", "flattery"), [(30, 0.55), (150, 0.93)])
+def test_cross_validation_sees_through_a_search_that_picks_the_luckiest_column(count, flattery):
     """Refitting the constant without each row would find no fault with that column."""
     random, ratios = np.random.default_rng(0), []
 
@@ -124,19 +125,21 @@ def test_cross_validation_sees_through_a_search_that_picks_the_luckiest_column()
         return [Parametric(tuple(sratlas.parse(f"{slopes[best]}*x{best}").prefix(0)))]
 
     for _ in range(12):
-        rows = Rows(random.standard_normal((30, 3000)), random.standard_normal(30), np.ones(30))
-        [model] = search(np.arange(30), 1)
+        rows = Rows(
+            random.standard_normal((count, 3000)), random.standard_normal(count), np.ones(count)
+        )
+        [model] = search(np.arange(count), 1)
         fitted = np.mean((model.predict(rows.X) - rows.y) ** 2)
         true = 1 + model.nodes[1][1] ** 2
         ratios.append(
             [
                 fitted / true,
-                fitted * cross_validate(search, rows, np.array([3]), 0).ratios[0] / true,
+                fitted * cross_validate(search, rows, [model], 0).ratios[0] / true,
             ]
         )
     naive, corrected = np.mean(ratios, axis=0)
-    assert naive < 0.55
-    assert corrected == pytest.approx(1, abs=0.2)
+    assert naive < flattery
+    assert corrected == pytest.approx(1, abs=(1 - flattery) / 2)
 
 
 def test_no_validating_search_sees_all_rows_or_a_copy_of_one_that_it_is_scored_on(scripted):

@@ -55,8 +55,8 @@ def from_searches(
     """Cross-validate the search itself, in a stretch of the way that `watch` follows."""
     if len(rows.y) < FEWEST_ROWS:
         return none(front, "the table is too short")
-    folds = folds_for(len(rows.y))
-    points = np.linspace(start, end, folds + 1).tolist()
+    turns = folds_for(len(rows.y))[1]
+    points = np.linspace(start, end, turns + 1).tolist()
     stretches = pairwise(points)
 
     def search(which: I64, share: float) -> list[Parametric]:
@@ -68,14 +68,15 @@ def from_searches(
             raise _Stopped
         return found.models
 
-    sizes = np.array([len(scored.model.parametric.nodes) for scored in front])
+    models = [scored.model.parametric for scored in front]
     weighted = rows._replace(weights=fit_weights)
     try:
-        optimism = cross_validate(search, weighted, sizes, searcher.options.random_state)
+        optimism = cross_validate(search, weighted, models, searcher.options.random_state)
     except _Stopped:
         return none(front, f"{watch.stop} came first")
     errors = map(_corrected, front, optimism.ratios.tolist(), optimism.errors.tolist(), strict=True)
-    label = f'"New" is an estimate for new rows, from {folds} more searches tested on unseen rows.'
+    searches = f"{turns} more searches" if turns > 1 else "a second search"
+    label = f'"New" is an estimate for new rows, from {searches} tested on unseen rows.'
     return Estimate(list(errors), label)
 
 

@@ -13,7 +13,7 @@ from sratlas_core.limits import Limit
 from sratlas_core.operators import OPERATORS
 from sratlas_core.parse import parse
 from sratlas_core.rewrite import rewrite
-from sratlas_core.trees import Kind, Node, Symbol, Trees, fold
+from sratlas_core.trees import Kind, Node, Trees
 from sratlas_search.inference.parametric import Parametric, parameter
 
 _CHARACTERS = Limit("characters in a formula", 20_000)
@@ -65,20 +65,6 @@ def with_names(nodes: Sequence[Node], fitted: Iterable[bool], taken: Sequence[st
     names = (name for number in count() if (name := f"c{number}") not in taken)
     pairs = zip(nodes, fitted, strict=True)
     return Parametric(tuple(parameter(next(names), n[1]) if free else n for n, free in pairs))
-
-
-def with_numbers_free(model: Parametric, variables: Sequence[str]) -> Parametric:
-    """Make a fitted constant of every number but pi and those in a constant exponent."""
-
-    def visit(
-        symbol: Symbol, value: float, children: list[tuple[list[bool], bool]]
-    ) -> tuple[list[bool], bool]:
-        free = [symbol.kind == Kind.CONSTANT and value != math.pi]
-        for at, (below, varies) in enumerate(children):
-            free += [False] * len(below) if symbol.name == "pow" and at and not varies else below
-        return free, symbol.kind == Kind.VARIABLE or any(varies for _, varies in children)
-
-    return with_names(model.nodes, fold(model.nodes, visit)[0], variables)
 
 
 def _constants(text: str, inputs: Inputs) -> list[str]:

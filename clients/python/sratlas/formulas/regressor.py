@@ -70,7 +70,7 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         The share or the number of the last rows to keep out of the fit and to test on.
     estimate : bool, default True
         Whether to estimate the error on new rows when there are no test rows. That takes further
-        searches, with a fifth of the effort between them.
+        searches, with at most a fifth of the effort between them.
     verbose : bool, optional
         Whether to show progress. By default a terminal or a notebook shows it after two seconds.
     random_state : int, RandomState or None, default 0

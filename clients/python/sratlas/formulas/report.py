@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from sratlas.formulas.formula import Formula
     from sratlas.formulas.front import Front
 
-_SHOWN = 10
+_SHOWN = 12
 """With so many rows of the front, a whole answer fits a screen of 24 lines."""
 _HEADINGS = {
     "rmse": "RMSE", "r2": "R²", "relative_error": "rel. error", "new_rmse": "new RMSE",
@@ -40,8 +40,8 @@ def summary(front: Front, whole: bool, top: Formula) -> str:
         ).rstrip()
         lines.append(line if whole or len(line) <= width else line[: width - 1] + "…")
     lines.append("")
-    thinned = [f"Of {len(front)} rows, {len(shown)} are shown."] * (len(shown) < len(front))
-    for paragraph in (" ".join([front.estimate, *thinned]), *front.notes):
+    thinned = [f"The front has {len(front)} rows; --all or summary(whole=True) shows them all."]
+    for paragraph in (*thinned * (len(shown) < len(front)), front.estimate, *front.notes):
         lines += textwrap.wrap(paragraph, width)
     return "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line) for line in lines)
 

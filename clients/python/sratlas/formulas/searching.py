@@ -3,13 +3,15 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from sratlas.formulas.categories import with_levels
 from sratlas.formulas.conversion import Conversion
 from sratlas.formulas.inputs import Inputs
 from sratlas.formulas.options import MOST_NODES, Options, check_number, texts
-from sratlas.formulas.reading import plain_nodes, read_formula, with_names, with_numbers_free
+from sratlas.formulas.reading import plain_nodes, read_formula, with_names
 from sratlas.formulas.units import Units
 from sratlas.formulas.writing import spelt_out, text_of
 from sratlas_core.arrays import F64
@@ -18,11 +20,15 @@ from sratlas_core.errors import InputError, unknown
 from sratlas_core.noise import NOISE
 from sratlas_core.trees import CONSTANT, Kind, Trees
 from sratlas_search.finding.findings import Findings, Found, Knowledge, Progress
-from sratlas_search.inference.parametric import Parametric, Rows
+from sratlas_search.inference.parametric import Parametric, Rows, free_numbers
 from sratlas_search.inference.starts import fit_form
 from sratlas_search.inference.wild import fit_without_wild_rows
 
 _INFIX = DIALECTS["infix"]
+_SUMS = frozenset({"add", "mul"})
+"""The operators with which a constant for each level is written."""
+_ONE_LEVEL = 0.1
+"""The share of the effort for the search on one level of a category."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,10 @@ class Searcher:
     def fit_form(self, rows: Rows) -> Candidates:
         """Fit the user's form as it stands."""
         [model], [text] = self._given, self._written
-        model = model if model.constants else with_numbers_free(model, self.inputs.names)
+        if not model.constants:
+            pairs = zip(free_numbers(model), model.nodes, strict=True)
+            fitted = (free and value != math.pi for free, (_, value) in pairs)
+            model = with_names(model.nodes, fitted, self.inputs.names)
         fit = fit_without_wild_rows(model, rows, self.options.random_state)
         if fit is None:
             raise InputError(f"{text!r} is undefined on some row, for all the constants tried")
@@ -74,6 +83,25 @@ class Searcher:
 
     def search(self, rows: Rows, share: float, progress: Progress) -> Candidates:
         """Search with a share of the effort."""
+        known = self._knowledge
+        limited = {name for inside in known.nesting.values() for name in inside}
+        if not self.inputs.levels or _SUMS & limited or _SUMS - (known.operators or _SUMS):
+            return self._search(rows, share, progress)
+
+        # The short searches on one level come last, so the bar stays where the main one left it.
+        last: list[Any] = []
+
+        def noted(*state: Any) -> bool:
+            last[:] = state
+            return progress(*state)
+
+        def on_one_level(own: Rows) -> Candidates:
+            return self._search(own, share * _ONE_LEVEL, lambda *_: not last or progress(*last))
+
+        found = self._search(rows, share, noted)
+        return with_levels(found, rows, self.inputs, on_one_level, self._allows)
+
+    def _search(self, rows: Rows, share: float, progress: Progress) -> Candidates:
         from sratlas_search.finding.find import find_formulas
 
         X, y, weights = self._conversion.rows(rows)
