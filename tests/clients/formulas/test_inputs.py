@@ -151,6 +151,7 @@ def test_units_give_dimensions_and_only_sound_formulas_come_back(scripted):
         ("degC L m Pa", "8*(a + 273.15)/b", "8.0*x0/x1", "8*(a + 273.15)/b", None),
         ("degC degC m W", "3*(a - b)", "3.0*(x0 - x1)", "3*(a - b)", ["W/Δ°C"]),
         ("degC m m degF", "1.8*a + 32", "x0", "1.8*(a + 273.15) - 459.67", None),
+        ("1 m m degC", "60*exp(-a) + 20", "60.0*exp(-x0) + 293.15", "60*exp(-a) + 20", None),
         ("degC m m degC", "a + 2*b", "x0 + 2.0*x1", "a + 2*b", ["Δ°C/m"]),
     ],
 )
@@ -235,6 +236,7 @@ UNITS = {"a": "m", "b": "s", "length": "m", "y": "m"}
         ({"form": "k*lenght + a"}, {}, "did you mean 'length'"),
         ({"form": "k*(a + "}, {}, "ends too early"),
         ({"form": "k*sine(a)"}, {}, "unknown function 'sine'"),
+        ({"form": ""}, {}, "form must be the text of one formula"),
         ({"form": "k*x"}, {}, "uses none of the inputs: a, b, length"),
         ({"form": "k*log(-a)"}, {}, "undefined on some row"),
         ({"form": "k*a", "start": {"kk": 1}}, {}, "unknown constant 'kk'"),

@@ -25,8 +25,16 @@ class _Part(NamedTuple):
     def shifted(self) -> list[Node]:
         if not self.offset:
             return self.nodes
-        sign = operator("add" if self.offset > 0 else "sub")
-        return [(sign, 1.0), *self.nodes, (CONSTANT, tidy(abs(self.offset)))]
+        if _is_number(self.nodes):
+            return [(self.nodes[0][0], tidy(self.nodes[0][1] + self.offset))]
+        nodes, symbol, total = self.nodes, CONSTANT, self.offset
+        if nodes[0][0].name in ("add", "sub") and _is_number(nodes[1:]):
+            return [nodes[0], (nodes[1][0], tidy(nodes[1][1] + total)), *nodes[2:]]
+        if _ends_in_a_number(nodes):
+            (symbol, value), added = nodes[-1], nodes[0][0].name == "add"
+            nodes, total = nodes[1:-1], total + (value if added else -value)
+        sign = operator("add" if total >= 0 else "sub")
+        return [(sign, 1.0), *nodes, (symbol, tidy(abs(total)))]
 
     def written(self) -> list[Node]:
         nodes = self.shifted()
@@ -106,6 +114,13 @@ class Conversion:
 
 def _is_number(nodes: list[Node]) -> bool:
     return nodes[0][0].kind in (Kind.CONSTANT, Kind.OPAQUE)
+
+
+def _ends_in_a_number(nodes: list[Node]) -> bool:
+    """Tell whether a subtree is a sum or a difference whose second term is a number."""
+    needed = np.cumsum([symbol.arity - 1 for symbol, _ in nodes[1:-1]])
+    whole = len(needed) and needed[-1] < 0 and (needed[:-1] >= 0).all()
+    return bool(nodes[0][0].name in ("add", "sub") and whole and _is_number(nodes[-1:]))
 
 
 def _number(part: _Part, factor: float, offset: float) -> _Part:

@@ -17,6 +17,9 @@ from sratlas_core.errors import InputError
 if TYPE_CHECKING:
     import sympy
 
+_ROUNDING = 1e-12
+"""A smaller relative error lies beyond a constant's last digit, and is not shown."""
+
 
 @dataclass(frozen=True)
 class Constant:
@@ -48,7 +51,8 @@ class Constant:
     unit: str | None
 
     def __str__(self) -> str:
-        error = f" ± {number_text(float(f'{self.error:.2g}'))}" if self.error > 0 else ""
+        shown = self.error > _ROUNDING * abs(self.value)
+        error = f" ± {number_text(float(f'{self.error:.2g}'))}" if shown else ""
         error = " (not determined)" if self.error == np.inf else error
         return number_text(self.value) + error + (f" {self.unit}" if self.unit else "")
 

@@ -44,7 +44,9 @@ class Options:
         for name in ("nesting", "start", "units"):
             if not isinstance(getattr(self, name), Mapping | None):
                 raise InputError(f"{name} must be a dict, not {getattr(self, name)!r:.60}")
-        if not isinstance(self.form, str | None):
+        if self.operators is not None and not texts("operators", self.operators):
+            raise InputError("operators is empty; leave it out to allow the usual ones")
+        if not isinstance(self.form, str | None) or self.form == "":
             raise InputError(f"form must be the text of one formula, not {self.form!r:.60}")
         for name in ("operators", "nesting", "guesses"):
             if self.form is not None and getattr(self, name) is not None:

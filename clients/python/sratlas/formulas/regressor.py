@@ -302,7 +302,8 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         Returns
         -------
         FormulaRegressor
-            It is fitted. Its parameters are the defaults, since the file holds only the answer.
+            It is fitted. The file holds only the answer, so its parameters are the defaults, except
+            that it accepts empty cells if the fit left some out.
 
         Examples
         --------
@@ -310,8 +311,9 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         >>> sratlas.FormulaRegressor.load("model.json").text_
         '2*x0'
         """
-        model = cls()
-        model._keep(saving.load(path))
+        fronts = saving.load(path)
+        model = cls(missing="drop" if any(front.missing_rows for front in fronts) else "error")
+        model._keep(fronts)
         return model
 
     def _keep(self, fronts: tuple[Front, ...]) -> None:

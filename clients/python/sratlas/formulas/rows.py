@@ -14,6 +14,8 @@ from sratlas_search.inference.parametric import Rows
 
 _SORTED = 30_000
 """A longer table is taken in its own order, and is not searched for copies."""
+_EXTREME = 1e140
+"""The squared errors of a target beyond this, or under its inverse, would not fit in a float."""
 _HINT = 'mend it, or leave such rows out with missing="drop" (--drop-missing)'
 
 
@@ -71,6 +73,10 @@ def usable(table: Table, inputs: Inputs, drop: bool) -> Usable:
     if not len(places):
         cause = "every row has an empty cell" if empty.all() else "all the weights are zero"
         raise InputError(cause if len(data) else "the table has no rows")
+    if (largest := np.abs(table.y[places]).max()) and not 1 / _EXTREME < largest < _EXTREME:
+        raise InputError(
+            f"{table.target!r} reaches {largest:.3g}; rescale it, or fit its logarithm"
+        )
     rows = Rows(X, table.y, weights)
     return Usable(
         rows.take(places) if len(places) < len(X) else rows, places, np.flatnonzero(empty)

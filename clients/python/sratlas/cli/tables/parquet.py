@@ -94,7 +94,10 @@ class Parquet(Cells):
         # Each query holds about 8 million numbers, which is 64 MB.
         for group in batched(stored, 8_000_000 // len(rows) + 1, strict=False):
             cast = ", ".join(f"#{columns[index] + 1}::DOUBLE AS c{index}" for index in group)
-            arrays = self._file.project(cast).limit(len(rows), rows[0]).fetchnumpy()
+            query = self._file.project(cast)
+            arrays = (
+                query.limit(len(rows), rows[0]) if len(rows) < len(self) else query
+            ).fetchnumpy()
             for index in group:
                 values[index] = np.ma.filled(np.ma.asarray(arrays[f"c{index}"]), np.nan)
         return values.T
