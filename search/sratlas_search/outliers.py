@@ -22,6 +22,9 @@ _DEVIATIONS, _FEW_ROWS = 6.0, 12
 uncertain, and the limit is twice that."""
 _ROUNDING = 1e-9
 """A residual under this share of the target's size is rounding error."""
+_SLIGHT, _GLARING = 0.02, 1e4
+"""A residual under the first share of the target's spread may be the edge of an approximation. It
+is wild only at the second number of standard deviations."""
 _CHANCE = 0.01
 """A pattern among the suspects counts if chance would give it less often than this."""
 _ROWS, _QUERIES, _COLUMNS = 2048, 256, 32
@@ -75,11 +78,13 @@ def wild_residuals(
     wild, spare = np.zeros(len(y), bool), len(y) - constants
     if spare < _LEAST_ROWS or not np.isfinite(predicted).all():
         return wild
-    residuals = (y - predicted) * (1 if weights is None else np.sqrt(weights))
+    scales = 1 if weights is None else np.sqrt(weights)
+    residuals = (y - predicted) * scales
     residuals[np.abs(y - predicted) <= _ROUNDING * np.maximum(np.abs(y), np.median(np.abs(y)))] = 0
     sizes = np.abs(residuals)
     limit = _DEVIATIONS * (1 + _FEW_ROWS / spare) * np.sqrt(len(y) / spare)
-    far = sizes > limit * _deviation(sizes)
+    usual, spread = _deviation(sizes), _deviation(np.abs(y - np.median(y)) * scales)
+    far = sizes > max(limit * usual, min(_SLIGHT * spread, _GLARING * usual))
     if not far.any():
         return wild
     relative = sizes / _growth(sizes, predicted)

@@ -91,6 +91,7 @@ def test_large_residuals_with_a_reason_are_not_wild():
         "skewed errors": (truth + random.lognormal(0, 1.3, 2000) - 2.3, truth),
         "a peak that was missed": (y + 50 * (np.abs(X[:, 0] - 1) < 0.01), truth),
         "an approximation": (truth + (X[:, 0] - 1.5) ** 7 * (X[:, 2] - 1.5) ** 5, truth),
+        "a slight miss": (y + 1e5 * truth + (np.arange(2000) == 3) * 10, truth + 1e5 * truth),
         "a model that blows up": (y, np.where(np.arange(2000) == 3, 1e6, truth)),
     }
     assert [name for name, case in cases.items() if wild_residuals(X, *case).any()] == []

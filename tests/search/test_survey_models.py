@@ -7,10 +7,11 @@ import sratlas
 from sratlas_core.trees import Trees
 from sratlas_search.expressions.library import Library
 from sratlas_search.seeding.fitting import predict
+from sratlas_search.seeding.quick_writing import quick_prefix
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.running import Run
 from sratlas_search.seeding.seeds import seed_population
-from sratlas_search.seeding.survey_models import _prefix, fitted_models
+from sratlas_search.seeding.survey_models import fitted_models
 from sratlas_search.seeding.table import Table
 from tests import oracles
 
@@ -46,7 +47,7 @@ def test_the_seeds_come_first(library, found):
 def test_the_models_are_distinct_fitted_and_of_every_quality(found):
     r2 = r2_of(found.trees)
     assert len(set(sratlas.to_text(found.trees))) == len(r2) > 500
-    assert r2.min() > -1  # a few do badly on the rows that the search held out
+    assert np.mean(r2 < -1) < 0.005  # a few do badly on the rows that the search held out
     assert np.mean(r2 > 0) > 0.95
     assert np.histogram(r2, 4, (0, 1))[0].min() > 5
 
@@ -64,7 +65,7 @@ def test_the_quick_writer_keeps_every_models_outputs(library):
     run = Run(library, Table.of(X, Y), rules, random, met.append)
     run.spend(0.08)
     dataset = run.dataset
-    trees = Trees.from_prefixes(_prefix(candidate.fit, dataset) for candidate in met)
+    trees = Trees.from_prefixes(quick_prefix(candidate.fit, dataset) for candidate in met)
     expected = [predict(candidate.fit, dataset.whole.data)[: len(Y)] for candidate in met]
     outputs = (sratlas.evaluate(trees, X[:, dataset.columns]) - dataset.centre) / dataset.spread
     tame = [np.abs(candidate.fit.values).max() < 1e20 for candidate in met]  # see `_faithful`

@@ -5,6 +5,7 @@ import pytest
 
 import sratlas
 from sratlas_core import threads
+from sratlas_search.seeding import tuning
 from tests import oracles
 
 
@@ -121,6 +122,19 @@ def test_many_rows_and_more_seeds_than_the_search_made(embedded):
     X = np.random.default_rng(0).uniform(1, 3, (100_000, 2))
     assert embedded.seed_population(X, X[:, 0] / X[:, 1], 5, effort=0.1)[0].r2 == pytest.approx(1)
     assert len(embedded.seed_population(X[:50], X[:50, 0] ** 2, 1500, effort=0.01)) == 1500
+
+
+@pytest.mark.parametrize("dialect", ["infix", "operon"])
+def test_a_crowd_of_seeds_keeps_every_promise(embedded, table, dialect, monkeypatch):
+    X, y = table
+    monkeypatch.setattr(tuning.Choosing, "crowd", 100)
+    seeds = embedded.seed_population(X, y, 1200, 20, effort=0.02, dialect=dialect)
+    r2 = 1 - ((sratlas.evaluate(seeds.trees, X) - y) ** 2).mean(axis=1) / y.var()
+    np.testing.assert_allclose(r2, [seed.r2 for seed in seeds], atol=1e-9)
+    assert len(set(r2)) == 1200
+    assert seeds.trees.lengths.max() <= 20
+    monkeypatch.setattr(threads, "THREADS", 1)
+    assert list(embedded.seed_population(X, y, 1200, 20, effort=0.02, dialect=dialect)) == [*seeds]
 
 
 @pytest.mark.parametrize(("inputs", "target"), [(1e200, 1), (1e-12, 1), (1, 1e200), (1e30, 1e-200)])

@@ -13,8 +13,8 @@ Start reading at `seeds`, which calls the stages in order:
 4. `running` drives the rounds, and between them leaves out wild rows or takes in more rows.
 5. `judging` says which of the best models should do best on new rows. If that is in doubt,
    `blending` averages them with a `linear` model, and fits shrunken models to the average.
-6. `choosing` picks the seeds by the measures in `selection`, and `finishing` and `writing` turn
-   them into the engine's trees.
+6. `choosing` picks the seeds by the measures in `selection`, and adds `single_terms` if it needs
+   more. `finishing` and `writing` turn them into the engine's trees.
 
 `finalists` returns only the front instead, for the search for formulas. `survey_models` returns all
 the models that the search met, for the atlas of a table.

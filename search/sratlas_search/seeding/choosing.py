@@ -6,13 +6,11 @@ from itertools import chain, islice
 import numpy as np
 
 from sratlas_search.seeding import selection, tuning
-from sratlas_search.seeding.breeding import Breeder
-from sratlas_search.seeding.dictionary import Supply
 from sratlas_search.seeding.finishing import Finished, Finisher
-from sratlas_search.seeding.fitting import Fit, fit
-from sratlas_search.seeding.forms import model
+from sratlas_search.seeding.fitting import Fit
 from sratlas_search.seeding.judging import judge
 from sratlas_search.seeding.search import Search
+from sratlas_search.seeding.single_terms import SingleTerms
 
 
 def choose_seeds(
@@ -26,16 +24,17 @@ def choose_seeds(
     tuned, limit = tuning.Choosing, search.breeder.rules.max_length
     candidates = selection.by_turns([c for c in search.ranked if c.length <= limit])
     finalists = [finished for _, finished in judge(candidates[: tuned.finalists], finisher).own]
-    pool = chain(
-        (c.fit for c in candidates[tuned.finalists :] if c.fit.training > tuned.same_r2),
-        _single_terms(search.supply, search.breeder, search.random),
-    )
+    others = (c.fit for c in candidates[tuned.finalists :] if c.fit.training > tuned.same_r2)
     seeds = _Chosen(finalists[0].r2 if finalists else 1.0)
     plausible = sorted((f for f in finalists if f.r2 <= seeds.ceiling), key=lambda f: -f.r2)
     leading = selection.front([len(f.prefix) for f in plausible], [f.r2 for f in plausible])
     seeds.add(finalists[:1], size)
     seeds.add((f for f, leads in zip(plausible, leading, strict=True) if leads), size)
-    _fill(seeds, chain((f.fit for f in plausible), pool), finisher, size, search.random)
+    pool, terms = chain((f.fit for f in plausible), others), SingleTerms(search)
+    if size > tuned.crowd:
+        _fill_in_bulk(seeds, list(pool), terms, finisher, size)
+    else:
+        _fill(seeds, chain(pool, terms.scaled()), finisher, size, search.random)
     chosen = sorted(seeds.kept, key=lambda seed: -seed.r2)
     if seeds.ceiling < least_r2:
         chosen[:0] = [finalist for finalist in finalists if finalist.r2 >= least_r2][:1]
@@ -81,20 +80,17 @@ def _fill(
         barren = barren + 1 if len(seeds.kept) == before else 0
 
 
-def _single_terms(supply: Supply, breeder: Breeder, random: np.random.Generator) -> Iterator[Fit]:
-    """Yield the better half of each draw of library terms, scaled but not otherwise fitted."""
-    sample, rules, tuned = breeder.sample, breeder.rules, tuning.Choosing
-    weighted = sample.scaled_y * sample.scales[: len(sample.y)]
-    while True:
-        dictionary = supply.draw(tuned.single_terms_drawn, np.ones(len(sample.data)), random)
-        order = np.argsort(-np.abs(np.einsum("ij,j->i", dictionary.units, weighted)), stable=True)
-        forms = (
-            model(0.0, [dictionary.term(which)])
-            for which in order[dictionary.lengths[order] <= rules.max_length]
-        )
-        allowed = [form for form in forms if breeder.writer.allows(form, rules.max_length)]
-        scaled = fit(allowed[: tuned.single_terms_kept], sample, 0)
-        fits = [fitted for fitted in scaled if fitted.error < np.inf]
-        if not fits:
-            return
-        yield from fits
+def _fill_in_bulk(
+    seeds: _Chosen, pool: list[Fit], terms: SingleTerms, finisher: Finisher, size: int
+) -> None:
+    """Add all the models of the pool, and then single terms, until there are `size` seeds."""
+    tuned, barren = tuning.Choosing, 0
+    while pool and len(seeds.kept) < size:
+        wanted = max(size - len(seeds.kept), tuned.batch)
+        seeds.add(finisher.finish(pool[:wanted], 0, quick=True), size)
+        pool = pool[wanted:]
+    while len(seeds.kept) < size and barren < tuned.barren_batches:
+        before = len(seeds.kept)
+        draws = min(-(-(size - before) // tuned.single_terms_kept), tuned.draws_at_once)
+        seeds.add(terms.finished(finisher, draws), size)
+        barren = barren + 1 if len(seeds.kept) == before else 0

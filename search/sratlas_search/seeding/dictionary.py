@@ -1,5 +1,6 @@
 """Drawing library terms and placing them on the caller's columns."""
 
+from copy import copy
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -42,6 +43,7 @@ class Dictionary:
     lengths: I64
     """About how many nodes each entry takes."""
     _terms: dict[int, Term] = field(default_factory=dict)
+    _columns: dict[int, Term] = field(default_factory=dict)
 
     def term(self, which: int) -> Term:
         """Return an entry as a term over the columns themselves."""
@@ -50,12 +52,19 @@ class Dictionary:
         return self._terms[which]
 
     def _fold(self, which: int) -> Term:
-        entry, slots = int(self.entries[which]), []
-        for column, scale, shift in self.affine[self.scalings[which]].tolist():
-            slots.append(apply(PLAIN, shift, [Term(scale, (int(column),))]))
+        entry = int(self.entries[which])
+        slots = [self._scaled(row) for row in self.scalings[which].tolist()]
         above, below = self.library.halves(entry)
-        divisor = apply(INV, float(self.lifts[which]), [folded(below, slots)])
-        return times(Term(1.0, (), (entry,)), times(folded(above, slots), divisor))
+        term = folded(above, slots)
+        if self.library.terms.denominator[entry] >= 0:
+            term = times(term, apply(INV, float(self.lifts[which]), [folded(below, slots)]))
+        return Term(term.coefficient, term.factors, (entry,))
+
+    def _scaled(self, row: int) -> Term:
+        if row not in self._columns:
+            column, scale, shift = self.affine[row].tolist()
+            self._columns.setdefault(row, apply(PLAIN, shift, [Term(scale, (int(column),))]))
+        return self._columns[row]
 
 
 class Supply:
@@ -74,6 +83,12 @@ class Supply:
         totals = np.bincount(refs, weights)
         weights *= np.array([0, *tuned.shares])[refs] / np.where(totals > 0, totals, 1)[refs]
         self._chances = np.cumsum(weights) / weights.sum()
+
+    def on(self, sample: Sample) -> Supply:
+        """Return the same supply for other rows of the same table."""
+        moved = copy(self)
+        moved._rows = sample.rows
+        return moved
 
     @np.errstate(all="ignore")
     def draw(self, size: int, relevance: F64, random: np.random.Generator) -> Dictionary:
@@ -162,8 +177,12 @@ def _distinct(relevance: F64, count: int, random: np.random.Generator) -> I64:
     """Return (count, SLOTS) columns, distinct within a row as far as there are enough."""
     columns = random.choice(len(relevance), (count, SLOTS), p=relevance / relevance.sum())
     for slot in range(1, min(SLOTS, len(relevance))):
-        while (again := (columns[:, :slot] == columns[:, slot, None]).any(axis=1)).any():
-            columns[again, slot] = random.integers(len(relevance), size=again.sum())
+        # A repeat is drawn again from the other columns, by stepping over those that are taken.
+        again = (columns[:, :slot] == columns[:, slot, None]).any(axis=1)
+        fresh = random.integers(len(relevance) - slot, size=again.sum())
+        for taken in np.sort(columns[again, :slot]).T:
+            fresh += fresh >= taken
+        columns[again, slot] = fresh
     return columns
 
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sratlas_core.evaluate import evaluate
-from sratlas_core.threads import parallel
+from sratlas_core.threads import THREADS, parallel
 from sratlas_core.trees import Kind, Node, Trees, variable
 from sratlas_search.seeding import tuning
-from sratlas_search.seeding.fitting import Fit, refit
+from sratlas_search.seeding.fitting import Fit, refit, rescale
 from sratlas_search.seeding.forms import Form
 from sratlas_search.seeding.functions import PLAIN
+from sratlas_search.seeding.quick_writing import quick_prefix
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.sample import Dataset
 from sratlas_search.seeding.writing import Writer
@@ -35,17 +36,24 @@ class Finisher:
         self._X, self.dataset, self.rules = dataset.table.X, dataset, rules
         self._writer = Writer(rules)
 
-    def finish(self, models: Sequence[Fit], steps: int) -> list[Finished | None]:
-        """Refit models on the whole sample, and write them out."""
-        fits: dict[int, Fit] = {}
+    def finish(self, fits: Sequence[Fit], steps: int, quick: bool = False) -> list[Finished | None]:
+        """Refit models on the whole sample, and write them out.
+
+        With no steps they are only rescaled. With `quick`, they may take a few more nodes, unless
+        their depth is limited.
+        """
+        finished: list[Finished | None] = [None] * len(fits)
 
         def work(start: int, stop: int) -> None:
-            fits.update(enumerate(refit(models[start:stop], self.dataset.whole, steps), start))
+            part, whole = fits[start:stop], self.dataset.whole
+            refitted = refit(part, whole, steps) if steps else rescale(part, whole)
+            finished[start:stop] = self.as_they_stand(refitted, quick)
 
-        parallel(work, len(models), tuning.Writing.refitted_together)
-        return self.as_they_stand([fits[i] for i in range(len(models))])
+        least, most = tuning.Writing.finished_together
+        parallel(work, len(fits), min(max(len(fits) // 8, least), most))
+        return finished
 
-    def as_they_stand(self, fits: Sequence[Fit]) -> list[Finished | None]:
+    def as_they_stand(self, fits: Sequence[Fit], quick: bool = False) -> list[Finished | None]:
         """Write models out with the constants that they have.
 
         A model is dropped if it breaks the rules, or if the engine's protected operators would
@@ -53,9 +61,9 @@ class Finisher:
         """
         sound = [i for i, fitted in enumerate(fits) if fitted.error < np.inf]
         finished: list[Finished | None] = [None] * len(fits)
-        step = max(1, tuning.Writing.outputs_at_once // len(self._X))
+        step = max(1, tuning.Writing.outputs_at_once // THREADS // len(self._X))
         for batch in (sound[start : start + step] for start in range(0, len(sound), step)):
-            plain = self.written([fits[i] for i in batch])
+            plain = self.written([fits[i] for i in batch], quick)
             values, native = evaluate(plain, self._X), self.rules.native(plain)
             r2 = self.dataset.table.compare(values).r2
             good = self.rules.fit(plain) & (r2 > 0)
@@ -65,21 +73,21 @@ class Finisher:
                 finished[batch[at]] = Finished(plain.prefix(at), float(r2[at]), fits[batch[at]])
         return finished
 
-    def written(self, fits: Sequence[Fit]) -> Trees:
+    def written(self, fits: Sequence[Fit], quick: bool = False) -> Trees:
         """Write models as trees, unchecked. One whose constants overflow gets no nodes."""
-        dataset, prefixes = self.dataset, []
-        for fitted in fits:
-            model = fitted.model()
-            bias = dataset.centre + dataset.spread * model.bias
-            terms = [term.scaled(dataset.spread) for term in model.terms]
-            negligible = abs(bias) < tuning.Writing.rounding_error * dataset.spread
-            try:
-                prefixes.append(
-                    self._writer.prefix(Form(PLAIN, 0.0 if negligible else bias, terms))
-                )
-            except ArithmeticError:  # a constant left the range of floats
-                prefixes.append([])
+        quick &= self.rules.max_depth == np.inf
+        prefixes = (quick_prefix(f, self.dataset) if quick else self._prefix(f) for f in fits)
         return self.packed(prefixes, tuning.Writing.digits, tuning.Writing.unnoticed)
+
+    def _prefix(self, fitted: Fit) -> list[Node]:
+        dataset, model = self.dataset, fitted.model()
+        bias = dataset.centre + dataset.spread * model.bias
+        terms = [term.scaled(dataset.spread) for term in model.terms]
+        negligible = abs(bias) < tuning.Writing.rounding_error * dataset.spread
+        try:
+            return self._writer.prefix(Form(PLAIN, 0.0 if negligible else bias, terms))
+        except ArithmeticError:  # a constant left the range of floats
+            return []
 
     def packed(self, prefixes: Iterable[list[Node]], digits: Sequence[int], harm: float) -> Trees:
         """Turn trees over the samples' columns into trees over the caller's, in the engine's shape.

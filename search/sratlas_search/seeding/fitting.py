@@ -56,6 +56,11 @@ class Fit:
         """Whether it matches the target to about nine digits."""
         return self.training < tuning.Fitting.exact
 
+    @staticmethod
+    def unfitted(form: Form) -> Fit:
+        """Return a model with the constants that it has."""
+        return Fit(form, np.array(form.values), math.inf, math.inf, 0.0)
+
     def model(self) -> Form:
         """Return the form with the fitted constants in it."""
         return self.form.with_values(iter(self.values.tolist()))
@@ -79,10 +84,17 @@ def refit(fits: Sequence[Fit], sample: Sample, steps: int) -> list[Fit]:
     return _fitted([fitted.form for fitted in fits], values, sample, steps, None)
 
 
+def rescale(fits: Sequence[Fit], sample: Sample) -> list[Fit]:
+    """Fit only the outermost constants, and check for poles. Nothing is cross-validated."""
+    values = np.concatenate([fitted.values for fitted in fits])
+    return _fitted([fitted.form for fitted in fits], values, sample, 0, None, False)
+
+
 @np.errstate(all="ignore")
 def _fitted(
-    forms: Sequence[Form], values: F64, sample: Sample, steps: int, incumbents: F64 | None
-) -> list[Fit]:
+    forms: Sequence[Form], values: F64, sample: Sample, steps: int, incumbents: F64 | None,
+    validate: bool = True,
+) -> list[Fit]:  # fmt: skip
     code = np.fromiter(chain.from_iterable(form.code for form in forms), np.int32)
     codes = offsets_of([len(form.code) for form in forms])
     starts = offsets_of([len(form.values) for form in forms])
@@ -91,7 +103,8 @@ def _fitted(
         incumbents = np.full(len(forms), np.inf)
     tuned = tuning.for_kernel(tuning.Fitting), tuning.for_kernel(tuning.Validating)
     arrays = sample.data, sample.scaled_y, sample.scales, sample.gaps, sample.boxes, incumbents
-    _fit_all(code, codes, values, starts, *arrays, steps, compiled_functions(), *tuned, results)
+    options = steps, validate, compiled_functions()
+    _fit_all(code, codes, values, starts, *arrays, *options, *tuned, results)
     errors = _expected_errors(results, len(sample.y))
     work = _work(results[:, _PASSES], np.diff(starts), len(sample.y))
     rows = np.column_stack([results[:, _TRAINING], errors, work]).tolist()
@@ -130,8 +143,8 @@ def predict(fitted: Fit, data: F64) -> F64:
 @kernel
 def _fit_all(
     code: I32, codes: I64, values: F64, starts: I64, data: F64, y: F64, scales: F64, gaps: F64,
-    boxes: F64, incumbents: F64, steps: int, functions: Compiled, fitting: tuning.Fitting,
-    validating: tuning.Validating, results: F64,
+    boxes: F64, incumbents: F64, steps: int, validate: bool, functions: Compiled,
+    fitting: tuning.Fitting, validating: tuning.Validating, results: F64,
 ) -> None:  # fmt: skip
     """Fit, check and cross-validate each model, changing its `values` in place.
 
@@ -149,16 +162,19 @@ def _fit_all(
             steps, incumbents[model], fitting,
         )  # fmt: skip
         results[model, _TRAINING], results[model, _PASSES] = training, passes
-        if math.isfinite(training) and defined_throughout(program, own, boxes[0], functions.rules):
-            results[model, _FRAGILE] = not defined_throughout(
-                program, own, boxes[1], functions.rules
-            )
+        rules = functions.rules
+        if not (math.isfinite(training) and defined_throughout(program, own, boxes[0], rules)):
+            continue
+        fragile, by_row, ratio, leverage, swing = False, training, 1.0, 0.0, 0.0
+        if validate:
+            fragile = not defined_throughout(program, own, boxes[1], rules)
             by_row, ratio, leverage = _cross_validate(
                 program, own, data, y, tape, fitting.exact, validating
             )
-            results[model, _BY_ROW], results[model, _RUN_RATIO] = by_row, ratio
-            results[model, _LEVERAGE] = leverage
-            results[model, _SWING] = _swing(program, own, gaps, tape, validating.free_swing)
+            swing = _swing(program, own, gaps, tape, validating.free_swing)
+        results[model, _FRAGILE], results[model, _BY_ROW] = fragile, by_row
+        results[model, _RUN_RATIO], results[model, _LEVERAGE] = ratio, leverage
+        results[model, _SWING] = swing
 
 
 class _Problem(NamedTuple):

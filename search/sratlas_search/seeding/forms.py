@@ -46,12 +46,14 @@ class Form:
     `CHILD`. Its values are the bias and the coefficients.
     """
 
-    __slots__ = ("bias", "code", "function", "functions", "size", "terms", "values")
+    __slots__ = ("bias", "code", "function", "functions", "size", "terms", "values", "whole_size")
 
     def __init__(self, function: int, bias: float, terms: Sequence[Term]) -> None:
         self.function, self.bias, self.terms = function, bias, tuple(terms)
         self.size: tuple[int, int, bool] | None = None
         """The result of `writing.Writer._size`, which is kept here to be computed only once."""
+        self.whole_size: tuple[int, int] | None = None
+        """The same for `writing.Writer.size`, which takes the form as a whole model."""
         code: list[int] = []
         values: list[float] = []
         own, self.functions = [function, len(terms)], [function]
@@ -78,8 +80,12 @@ class Form:
 
     def entries(self) -> tuple[int, ...]:
         """Return the library terms that it was made from."""
-        terms = (term for _, form in self.walk() for term in form.terms)
-        return tuple(sorted({entry for term in terms for entry in term.entries}))
+        entries, forms = set[int](), [self]
+        for form in forms:
+            for _, factors, own in form.terms:
+                entries.update(own)
+                forms += [factor for factor in factors if isinstance(factor, Form)]
+        return tuple(sorted(entries))
 
     def with_values(self, values: Iterator[float]) -> Form:
         """Return the same structure with other constants, given in the order of `values`."""
@@ -137,7 +143,8 @@ def times(a: Term, b: Term) -> Term:
                     break
         else:
             factors.append(new)
-    factors.sort(key=_order)
+    if len(factors) > 1:
+        factors.sort(key=_order)
     return Term(a.coefficient * b.coefficient, tuple(factors), a.entries + b.entries)
 
 

@@ -37,7 +37,8 @@ class Run:
         self._library, self._rules = library, rules
         self._suspected = wild_targets(table.X, table.y)
         self.dataset = prepare(replace(table, wild=self._suspected), random)
-        self.search = Search(*self._tools(), random, watch)
+        sample = self.dataset.searched
+        self.search = Search(Supply(library, rules, sample), Breeder(sample, rules), random, watch)
 
     def spend(
         self,
@@ -59,12 +60,8 @@ class Run:
             given = []
             going = search.spent < effort and not search.ended and goes_on(search.spent / effort)
             if search.spent >= due or not going:
-                self._check(going and search.spent < effort / 2)
+                self._check(going and effort - search.spent > tuning.Sampling.more_rows_before)
                 due = tuning.Checking.growth * search.spent
-
-    def _tools(self) -> tuple[Supply, Breeder]:
-        sample = self.dataset.searched
-        return Supply(self._library, self._rules, sample), Breeder(sample, self._rules)
 
     def _check(self, may_enlarge: bool) -> None:
         """Go on without the rows that are now wild, and with more rows if they would help."""
@@ -81,7 +78,7 @@ class Run:
             dataset = enlarged(dataset, search.random)
         if dataset is not self.dataset:
             self.dataset = dataset
-            search.move_to(*self._tools(), ordered[: tuning.Checking.carried])
+            search.move_to(dataset.searched, ordered[: tuning.Checking.carried])
 
     @np.errstate(all="ignore")
     def _wild_rows(self, models: Sequence[Candidate]) -> Bools:

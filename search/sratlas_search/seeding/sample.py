@@ -45,6 +45,13 @@ class Sample:
         rows = len(self.y)
         return np.asarray((outputs[..., :rows] * self.scales[:rows] - self.scaled_y) ** 2)
 
+    def thinned(self, most: int) -> Sample:
+        """Return at most so many of the rows, with the same probes."""
+        rows = _some(np.arange(len(self.y)), most, np.random.default_rng(0))
+        kept = np.r_[rows, len(self.y) : len(self.origins)]
+        data, origins = plain(self.data[:, kept], np.float64), self.origins[kept]
+        return replace(self, data=data, origins=origins, y=self.y[rows], scales=self.scales[kept])
+
     def with_target(self, values: F64) -> Sample:
         """Return the same rows with another target, given its values at the rows and the probes."""
         return replace(self, y=values[: -tuning.Sampling.probes].copy())

@@ -13,6 +13,7 @@ from sratlas_proto.results import Seed, Seeds
 from sratlas_search.expressions.library import Library
 from sratlas_search.seeding import selection, tuning
 from sratlas_search.seeding.choosing import choose_seeds
+from sratlas_search.seeding.collecting import uncollected
 from sratlas_search.seeding.finishing import Finisher
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.running import Run
@@ -46,6 +47,12 @@ def seed_population(
     run.spend(effort, given)
     if given.dataset.table is not run.dataset.table:  # the wild rows have changed
         given = Start(start, run.dataset, rules)
+    return _population(run, given, rules, size)
+
+
+@uncollected()
+def _population(run: Run, given: Start, rules: Rules, size: int) -> Seeds:
+    """Choose the seeds, and put the caller's best individual first if none is as good."""
     champion = given.champion()
     least_r2 = champion.r2 if champion else 0.0
     chosen = choose_seeds(run.search, Finisher(run.dataset, rules), size, least_r2)

@@ -9,22 +9,18 @@ import numpy as np
 
 from sratlas_core.arrays import F64, Bools
 from sratlas_core.evaluate import evaluate
-from sratlas_core.trees import CONSTANT, Kind, Node, Trees, operator, variable
+from sratlas_core.trees import Kind, Trees, variable
 from sratlas_search.expressions.library import Library
 from sratlas_search.seeding import tuning
 from sratlas_search.seeding.breeding import Candidate
 from sratlas_search.seeding.choosing import choose_seeds
 from sratlas_search.seeding.finishing import Finisher
 from sratlas_search.seeding.fitting import Fit
-from sratlas_search.seeding.forms import CHILD
-from sratlas_search.seeding.functions import EXP, FUNCTIONS, INV, PLAIN
+from sratlas_search.seeding.quick_writing import quick_prefix
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.running import Run
 from sratlas_search.seeding.sample import Dataset
 from sratlas_search.seeding.table import Table
-from sratlas_search.seeding.writing import _POWERS
-
-_ADD, _MUL, _DIV = ((operator(name), 1.0) for name in ("add", "mul", "div"))
 
 
 class FittedModels(NamedTuple):
@@ -95,7 +91,7 @@ def fitted_models(
             met.pop(_identity(candidate.fit), None)
     others = _spread(met.values())[: count - len(chosen)]
 
-    prefixes = (_prefix(fitted, dataset) for fitted in others)
+    prefixes = (quick_prefix(fitted, dataset) for fitted in others)
     rest = finisher.packed(prefixes, tuning.Surveying.digits, tuning.Surveying.unnoticed)
     first = Trees.from_prefixes(seed.prefix for seed in chosen)
     return FittedModels(
@@ -133,58 +129,3 @@ def _spread(models: Iterable[tuple[int, Fit]]) -> list[Fit]:
         seen[cell] += 1
         turns.append((seen[cell], fitted))
     return [fitted for _, fitted in sorted(turns, key=lambda pair: pair[0])]
-
-
-def _prefix(fitted: Fit, dataset: Dataset) -> list[Node]:
-    """Write a model in the target's units, or return no nodes if a constant would overflow.
-
-    This reads the form's flat code, and is several times as fast as `writing.Writer`, because it
-    fits no engine's operators or depth and misses a few chances to save a constant.
-    """
-    code, values = iter(fitted.form.code), fitted.values.tolist()
-    at, last = 0, len(fitted.form.functions) - 1
-    written: list[tuple[bool, float, list[Node]]] = []
-    """For each form that awaits its parent: whether it divides, a scale, and its nodes."""
-    for number in range(last + 1):
-        function = next(code)
-        products = [[next(code) for _ in range(next(code))] for _ in range(next(code))]
-        bias, terms = values[at], []
-        at += 1 + len(products)
-        for back, factors in enumerate(reversed(products), 1):
-            coefficient = values[at - back]
-            halves: tuple[list[list[Node]], list[list[Node]]] = [], []
-            for factor in reversed(factors):
-                if factor == CHILD:
-                    divides, scale, nodes = written.pop()
-                    coefficient *= scale
-                    halves[divides].append(nodes)
-                else:
-                    halves[0].append([(variable(factor), 1.0)])
-            terms.append((coefficient, *halves))
-
-        # The sum is divided by `unit`, and the term that holds the form is multiplied by `scale`.
-        unit = scale = 1.0
-        try:
-            if number == last:
-                bias, unit = bias + dataset.centre / dataset.spread, 1 / dataset.spread
-            elif function in _POWERS:
-                unit = terms[-1][0] or 1.0
-                scale = unit ** _POWERS[function]
-            elif function == EXP and abs(bias) <= tuning.Writing.largest_folded_bias:
-                bias, scale = 0.0, math.exp(bias)
-        except ArithmeticError:
-            return []
-        nodes = [] if function in (PLAIN, INV) else [(operator(FUNCTIONS[function]), 1.0)]
-        nodes += [_ADD] * (len(terms) - (not bias))
-        for coefficient, above, below in reversed(terms):
-            if coefficient != unit or not above:
-                above.append([(CONSTANT, coefficient / unit)])
-            nodes += [_DIV] * bool(below)
-            for half in (above, below):
-                nodes += [_MUL] * (len(half) - 1)
-                for part in reversed(half):
-                    nodes += part
-        if bias:
-            nodes.append((CONSTANT, bias / unit))
-        written.append((function == INV, scale, nodes))
-    return nodes if math.isfinite(sum(value for _, value in nodes)) else []

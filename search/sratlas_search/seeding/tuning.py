@@ -26,8 +26,10 @@ class Sampling:
     """The search starts with at most this many rows, since more cost time and seldom change a form
     that fits well."""
     more_rows_after = 0.05
-    """On noisy data it doubles its rows at each check after this much effort, so that a quick
-    search is not slowed."""
+    """On noisy data it doubles its rows at each check after this much effort, by when the short
+    models have been found."""
+    more_rows_before = 0.3
+    """It does so only while this much effort is left, which it takes to profit from them."""
     least_gain_from_rows = 1e-3
     """It does so while the best model's error times the charge for its size is above this, which is
     about what R² could gain."""
@@ -338,6 +340,10 @@ class Searching:
     """A round breeds this many parents, which share the cost of drawing its dictionary."""
     kept_per_length = 300
     """Only this many of the best models of each length are kept, which bounds time and memory."""
+    slack = 1.25
+    """A length may have this many times as many before the pool is trimmed, which saves time."""
+    eligible = 256
+    """A parent is one of this many best models within its length. Others would hardly ever win."""
     error_digits = 3
     """Models of one length count as the same if their log errors agree to this many decimals,
     because one model can be written in many ways."""
@@ -425,6 +431,9 @@ class Choosing:
     """An error on the held-out rows counts as at most this, as does an undefined one."""
     same_r2 = 1e-11
     """Seeds whose R² are this close are taken to have the same outputs."""
+    crowd = 3000
+    """A larger population takes most of the models that there are, so they are not compared. They
+    are also written in a quicker way, which may spend a few more nodes."""
     batch = 1000
     """At most this many seeds are chosen at a time, which bounds the distances to compute."""
     spare_seeds = 8
@@ -446,6 +455,10 @@ class Choosing:
     """When the search's models run out, this many library terms are drawn at a time."""
     single_terms_kept = 500
     """This many of them are offered: the better half."""
+    single_term_rows = 256
+    """They are compared on at most this many rows, which is enough to tell the better half."""
+    draws_at_once = 16
+    """For a large population, at most this many draws are shared among the threads at a time."""
 
 
 class Blending:
@@ -516,8 +529,9 @@ class Writing:
     carry that much error whatever the digits."""
     checked_rows = 64
     """A rounding is checked on this many rows. It moves all outputs alike, so a few are enough."""
-    refitted_together = 8
-    """A thread refits this many models at a time, which spreads the cost of calling the kernel."""
+    finished_together = (16, 250)
+    """A thread refits and writes a number of models in this range at a time. More spread the cost
+    of calling the kernels, and fewer share the work more evenly."""
     outputs_at_once = 2**23
     """At most this many outputs are held while seeds are checked on all rows, which is 64 MB."""
 

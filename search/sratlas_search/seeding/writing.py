@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections.abc import Sequence
+from functools import cache
 from itertools import count
 
 from sratlas_core.trees import CONSTANT, Node, operator, variable
@@ -13,8 +14,9 @@ from sratlas_search.seeding.rules import Rules
 
 _Tree = tuple[int, list[Node]]
 """A depth and a prefix."""
-_POWERS = {PLAIN: 1, INV: -1, SQUARE: 2}
+POWERS = {PLAIN: 1, INV: -1, SQUARE: 2}
 """The functions that a sum's scale can be taken out of."""
+_operator, _variable = cache(operator), cache(variable)
 _UNWRITTEN = (PLAIN, INV)
 """The functions that take no node of their own. An inverse is written as a divisor."""
 
@@ -32,7 +34,9 @@ class Writer:
 
     def size(self, model: Form) -> tuple[int, int]:
         """Return the length and the depth that `prefix` will at most have in the engine."""
-        return self._sum_size(model, True, False)[:2]
+        if model.whole_size is None:
+            model.whole_size = self._sum_size(model, True, False)[:2]
+        return model.whole_size
 
     def allows(self, model: Form, longest: int) -> bool:
         """Return whether a model has a term, at most `longest` nodes, and an allowed depth."""
@@ -48,8 +52,8 @@ class Writer:
         if form.size is None:
             folded = tuning.Writing.largest_folded_bias if form.function == EXP else 0
             biased = not abs(form.bias) <= folded
-            length, depth, paying = self._sum_size(form, biased, form.function not in _POWERS)
-            if paying and form.function in _POWERS:
+            length, depth, paying = self._sum_size(form, biased, form.function not in POWERS)
+            if paying and form.function in POWERS:
                 length -= self._mul + 1
             nodes, copies, levels = self._costs[form.function]
             scalable = form.function in _UNWRITTEN and not paying
@@ -65,18 +69,22 @@ class Writer:
         length, mass, paying = biased * (1 + self._add) - self._add, 2 * biased, False
         for term in form.terms:
             above = below = 0
+            carried = False
             for factor in term.factors:
-                nodes, depth, _ = self._size(factor) if isinstance(factor, Form) else (1, 1, False)
-                if isinstance(factor, Form) and factor.function == INV:
-                    length, below = (
-                        length + nodes + (self._mul if below else self._div),
-                        below + 2**depth,
-                    )
+                if isinstance(factor, Form):
+                    nodes, depth, scalable = factor.size or self._size(factor)
+                    carried |= scalable
+                    if factor.function == INV:
+                        length += nodes + (self._mul if below else self._div)
+                        below += 1 << depth
+                        continue
                 else:
-                    length, above = length + nodes + self._mul * bool(above), above + 2**depth
+                    nodes, depth, carried = 1, 1, carried or self._weighted
+                length += nodes + self._mul if above else nodes
+                above += 1 << depth
             if not above:
                 length, above = length + 1, 2
-            elif self._carrier(term) is None and not (units and _is_bare(term)):
+            elif not carried and not (units and _is_bare(term)):
                 length, above, paying = length + 1 + self._mul, above + 2, True
             length += self._add
             mass += 2 ** ((max(above, below) - 1).bit_length() + bool(below))
@@ -111,16 +119,16 @@ class Writer:
                 factors[at] = Form(EXP, 0.0, factor.terms)
             elif (
                 factor.function in ODD
-                and factor.function not in _POWERS
+                and factor.function not in POWERS
                 and factor.terms[0].coefficient < 0
                 and not _is_bare(term)
                 and not any(map(_is_bare, factor.terms))
             ):
                 coefficient, factors[at] = -coefficient, _scaled(factor, -1.0)
-            elif factor.function in _POWERS:
+            elif factor.function in POWERS:
                 lead = next((t for t in factor.terms if self._pays(t)), factor.terms[0])
                 scale = self._lowered(lead)[0] or 1.0
-                coefficient *= scale ** _POWERS[factor.function]
+                coefficient *= scale ** POWERS[factor.function]
                 factors[at] = _scaled(factor, 1 / scale)
         return coefficient, factors, self._carrier(term)
 
@@ -141,10 +149,10 @@ class Writer:
         for at, factor in enumerate(factors):
             scale = coefficient if at == carrier else 1.0
             if not isinstance(factor, Form):
-                above.append((1, [(variable(factor), scale)]))
+                above.append((1, [(_variable(factor), scale)]))
                 continue
             if scale != 1:
-                factor = _scaled(factor, (scale or 1e-300) ** _POWERS[factor.function])
+                factor = _scaled(factor, (scale or 1e-300) ** POWERS[factor.function])
             name, bias = (
                 self._phased(factor.bias)
                 if factor.function == SIN
@@ -153,7 +161,7 @@ class Writer:
             depth, nodes = self._sum(bias, factor.terms)
             if factor.function not in _UNWRITTEN:
                 depth += self._costs[factor.function][2]
-                nodes = [(operator(name), 1.0), *nodes]
+                nodes = [(_operator(name), 1.0), *nodes]
             (below if factor.function == INV else above).append((depth, nodes))
         halves = [self._join("mul", half, [1] * len(half)) for half in (above, below) if half]
         return self._join("div", halves, [1] * len(halves))
@@ -169,6 +177,8 @@ class Writer:
 
     def _join(self, name: str, trees: list[_Tree], signs: list[int]) -> _Tree:
         """Join from the left, or the shallowest first if depth is limited."""
+        if len(trees) == 1:
+            return trees[0]
         shallow, turn = math.isfinite(self._rules.max_depth), count(-1, -1)
         heap = [
             (shallow * t[0], i, i, s, t) for i, (t, s) in enumerate(zip(trees, signs, strict=True))
@@ -177,7 +187,7 @@ class Writer:
         while len(heap) > 1:
             pair = heapq.heappop(heap), heapq.heappop(heap)
             (*_, place, sign, left), (*_, other, right) = sorted(pair, key=lambda p: (-p[3], p[2]))
-            depth, symbol = 1 + max(left[0], right[0]), operator(name if sign == other else "sub")
+            depth, symbol = 1 + max(left[0], right[0]), _operator(name if sign == other else "sub")
             joined = depth, [(symbol, 1.0), *left[1], *right[1]]
             heapq.heappush(heap, (shallow * depth, next(turn), place, sign, joined))
         return heap[0][4]
@@ -185,8 +195,9 @@ class Writer:
 
 def _is_bare(term: Term) -> bool:
     """Return whether a term's coefficient is 1, and no factor has a scale to hand to it."""
-    inner = (factor.function for factor in term.factors if isinstance(factor, Form))
-    return term.coefficient == 1 and not any(f in _POWERS or f == EXP for f in inner)
+    return term.coefficient == 1 and not any(
+        isinstance(f, Form) and (f.function in POWERS or f.function == EXP) for f in term.factors
+    )
 
 
 def _scaled(form: Form, by: float) -> Form:
