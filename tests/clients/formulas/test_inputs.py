@@ -91,6 +91,14 @@ def test_remarks_cost_no_rows_and_levels_that_look_alike_are_pointed_out():
     assert (model.variables_[3:], model.front_.missing_rows) == (["kind=b", "kind=É", "kind=é"], ())
 
 
+def test_a_few_copies_do_not_pass_for_error_bars(scripted):
+    calls, rows = scripted("2.0*x0/x1", wild=400), [*range(40), 7, 7]
+    y = Y.mask(Y.index == 7, 400)
+    model = FormulaRegressor(estimate=False).fit(X.iloc[rows], y.iloc[rows])
+    assert (len(calls[0]["y"]), calls[0]["weights"]) == (42, None)
+    assert model.front_.wild_rows == (7, 40, 41)
+
+
 def test_equal_rows_stay_where_equal_inputs_also_disagree(scripted):
     calls = scripted("1.0*x0")
     FormulaRegressor(estimate=False).fit([[1], [1], [1], [2], [2]], [1, 1, 2, 2, 2])

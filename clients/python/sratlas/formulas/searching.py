@@ -14,7 +14,7 @@ from sratlas.formulas.options import MOST_NODES, Options, check_number, texts
 from sratlas.formulas.reading import plain_nodes, read_formula, with_names
 from sratlas.formulas.units import Units
 from sratlas.formulas.writing import spelt_out, text_of
-from sratlas_core.arrays import F64
+from sratlas_core.arrays import F64, I64
 from sratlas_core.dialects import DIALECTS
 from sratlas_core.errors import InputError, unknown
 from sratlas_core.noise import NOISE
@@ -27,6 +27,8 @@ from sratlas_search.inference.wild import fit_without_wild_rows
 _INFIX = DIALECTS["infix"]
 _SUMS = frozenset({"add", "mul"})
 """The operators with which a constant for each level is written."""
+_FEW_COPIES = 1.5
+"""A table that repeats make so many times as long overstates its evidence only a little."""
 _ONE_LEVEL = 0.1
 """The share of the effort for the search on one level of a category."""
 
@@ -107,7 +109,9 @@ class Searcher:
         X, y, weights = self._conversion.rows(rows)
         if np.ptp(y) <= NOISE * np.abs(y).max() or not any(np.ptp(column) for column in X.T):
             return self._mean(rows)
-        typical = float(weights.mean())
+        origin, typical = _repeated(weights), float(weights.mean())
+        if origin is not None:
+            X, y, weights, typical = X[origin], y[origin], weights[:1], float(weights.min())
         findings = find_formulas(
             X, y, weights / typical if np.ptp(weights) else None,
             replace(self._knowledge, guesses=self._guesses(rows)),
@@ -122,7 +126,9 @@ class Searcher:
             key=lambda at: (at != findings.chosen, findings.front[at].description_length),
             default=None,
         )
-        weights = findings.weights * typical
+        weights = typical * (
+            findings.weights if origin is None else np.bincount(origin, findings.weights)
+        )
         if chosen is None:
             return self._mean(rows._replace(weights=weights))
         return Candidates(
@@ -165,6 +171,18 @@ class Searcher:
         plain = [Parametric(tuple(guess.tree.prefix(0))) for guess in fitted if guess]
         trees = [self._conversion.inverse().undone(guess).tree for guess in plain]
         return Trees.concatenate(trees) if trees else None
+
+
+def _repeated(weights: F64) -> I64 | None:
+    """List the rows with repeats, if the weights only say that a few of them count several times.
+
+    The search takes weights for error bars, and then does not ask whether errors are relative. A
+    few copies in a table must not switch that off.
+    """
+    counts = weights / weights.min()
+    if 1 < counts.mean() <= _FEW_COPIES and not (counts % 1).any():
+        return np.repeat(np.arange(len(counts)), counts.astype(np.int64))
+    return None
 
 
 def _operators(model: Parametric) -> frozenset[str]:
