@@ -46,7 +46,7 @@ def test_a_law_is_found_without_the_large_libraries(tmp_path):
         np.random.default_rng(0).uniform(1, 3, (200, 2)), columns=["mass", "volume"]
     )
     table.assign(density=2.5 * table["mass"] / table["volume"]).to_csv(tmp_path / "data.csv")
-    words = "fit", tmp_path / "data.csv", "--target", "density", "--effort", "0.2"
+    words = "fit", tmp_path / "data.csv", "--target", "density"
     shown = subprocess.check_output(
         [sys.executable, "-c", WITHOUT_LARGE_LIBRARIES, *words], text=True
     )

@@ -19,8 +19,9 @@ def compile_kernels() -> None:
     """
     click.echo("Compiling kernels for this machine. The first time takes about a minute.", err=True)
     started, context = time.monotonic(), multiprocessing.get_context("spawn")
+    jobs = _compile_map, _compile_queries, _compile_formulas
     with ProcessPoolExecutor(2, context, logging.disable) as pool:
-        for job in as_completed(map(pool.submit, (_compile_map, _compile_queries))):
+        for job in as_completed(map(pool.submit, jobs)):
             click.echo(f"[{time.monotonic() - started:6.1f} s] {job.result()} are ready", err=True)
 
 
@@ -56,6 +57,24 @@ def _compile_queries() -> str:
         rows, population = [1.0, 2.0, 4.0], Population(texts=["sin(2*x0)"])
         queries.answer(CALLS["Refine"].request(population=population, x=rows, y=rows))
     return "the kernels of the build and the queries"
+
+
+def _compile_formulas() -> str:
+    import numpy as np
+
+    from sratlas.formulas.data import as_data
+    from sratlas.formulas.fitting import fit_formulas
+    from sratlas.formulas.jobs import Given
+    from sratlas.formulas.options import Options
+    from sratlas_core.operator_loops import address_of, slopes_address_of
+    from sratlas_search.laws.language import OPERATORS
+
+    for name in OPERATORS:
+        address_of(name), slopes_address_of(name)
+    noise = np.random.default_rng(0).uniform(1, 2, (40, 3))  # No law ends its search early.
+    given = Given(as_data(noise[:, :2]), as_data(noise[:, 2], "y"))
+    fit_formulas(given, None, Options(effort=0.05, estimate=False, verbose=False))
+    return "the kernels that find formulas"
 
 
 COMMANDS = (compile_kernels,)
