@@ -152,3 +152,20 @@ def test_a_long_noisy_table_is_searched_on_more_rows_and_a_clean_one_is_not():
         run.spend(1, goes_on=lambda share: share < 0.1)
         assert len(run.dataset.searched.y) == rows
         assert len(run.dataset.held_out.y) == 3000 - rows
+
+
+def test_a_rival_with_a_pole_among_the_rows_must_be_plainly_right():
+    X, y, *_ = line(0)
+    spike = f"1e-9/(x0 - {X[:2, 0].mean()})"
+    found = finalists(X, y, rivals=parse(["5 - 1.5*x1", f"5 - 1.5*x1 + {spike}"]), effort=0.01)
+    assert found.errors[-1] > 2 * found.errors[-2]
+    found = finalists(X, 1 / (X[:, 0] - X[:, 1]), rivals=parse("1/(x0 - x1)"), effort=0.01)
+    assert found.chosen == found.own
+
+
+def test_a_search_that_stalls_on_a_few_noisy_rows_ends_early():
+    random, shares = np.random.default_rng(0), []
+    X = random.normal(size=(40, 2))
+    y = X[:, 0] + random.normal(size=40)
+    finalists(X, y, effort=0.3, progress=lambda share, _: shares.append(share) is None)
+    assert 0.2 < shares[-1] < 0.5

@@ -88,8 +88,11 @@ def find_finalists(
     def so_far() -> Finalists:
         return _finalists(run, rules, rivals)
 
-    given = Start(start, run.dataset, rules)
-    run.spend(effort, given, lambda share: progress is None or progress(share, so_far))
+    def goes_on(share: float) -> bool:
+        wanted = progress is None or progress(share, so_far)
+        return wanted and not run.search.fits_only_noise(effort)
+
+    run.spend(effort, Start(start, run.dataset, rules), goes_on)
     return so_far()
 
 

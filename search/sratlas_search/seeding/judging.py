@@ -113,6 +113,7 @@ def _rival_verdict(tree: Trees, dataset: Dataset) -> Verdict:
     else:
         constants = sum(symbol.kind == Kind.CONSTANT for symbol, _ in tree.prefix(0))
         optimism = (rows / max(rows - constants, 0.5)) ** 2
+        optimism *= tuning.Choosing.rejected_rival if forms else 1
     return Verdict(optimism * (table.error(tree) + exact), _charge(candidate, dataset))
 
 

@@ -40,7 +40,7 @@ class Search:
         """The models kept so far, with the lowest penalised loss first."""
         self.spent = 0.0
         """The effort that the rounds have cost."""
-        self._settled, self._counts = 0, Counter[int]()
+        self._settled, self._improved, self._counts = 0, 0.0, Counter[int]()
         self._next: Dictionary | None = None
 
     @property
@@ -86,6 +86,17 @@ class Search:
             solved = best.fit.exact and best.length <= self.breeder.rules.max_length
             stalled = best.penalised_loss > before - tuning.Searching.least_improvement
             self._settled = self._settled + 1 if solved and stalled else 0
+            self._improved = self._improved if stalled else self.spent
+
+    def fits_only_noise(self, effort: float) -> bool:
+        """Return whether it has stalled on a few noisy rows, so that more effort would not help."""
+        tuned = tuning.Searching
+        return (
+            len(self.breeder.sample.y) < tuned.few_rows
+            and self.ranked[0].fit.training > tuned.noisy_error
+            and self.spent > tuned.least_share * effort
+            and self.spent - self._improved > tuned.stalled_share * self.spent
+        )
 
     def move_to(self, sample: Sample, carried: Sequence[Candidate]) -> None:
         """Go on with other rows or weights, from some of the models found so far."""

@@ -361,6 +361,12 @@ class Searching:
     """Random noise of this size is added to the log ranks, so that runners-up are tried too."""
     patience = 3
     """The search ends after this many rounds in which an exact fit was not shortened."""
+    few_rows, noisy_error = 200, 0.03
+    """On fewer rows than this with a larger error than this, a long search only fits the noise. So
+    a search for finalists ends there once it has stalled."""
+    least_share, stalled_share = 0.2, 0.6
+    """It has stalled when it has spent the first share of its effort, and its best model is older
+    than the second share of that."""
     least_improvement = 1e-3
     """A round has shortened it if the penalised loss fell by this, the least that a node costs."""
 
@@ -429,6 +435,9 @@ class Choosing:
     """The held-out rows decide at most this share of a rating, since they ignore the probes."""
     largest_error = 1e30
     """An error on the held-out rows counts as at most this, as does an undefined one."""
+    rejected_rival = 3.0
+    """A rival that the search would have rejected, as for a pole, has its error multiplied by this.
+    So it wins only if it is plainly the law."""
     same_r2 = 1e-11
     """Seeds whose R² are this close are taken to have the same outputs."""
     crowd = 3000
