@@ -19,7 +19,7 @@ PROBLEMS = {
     "no short law, 4 columns": (4, 0.2, lambda x: np.abs(x[0] - x[1]) + np.maximum(x[2], 2) * x[3]),
 }
 """Each has its number of columns, the size of its noise, and its function."""
-ROWS = 20, 100
+ROWS = 20, 100, 200
 
 
 def trial(name: str, rows: int, seed: int, effort: float) -> list[float]:

@@ -3,6 +3,7 @@
 python -m benchmarks.fit_speed
 """
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -24,17 +25,27 @@ def write(path: Path, rows: int, columns: int) -> None:
     (csv.write_csv if path.suffix == ".csv" else parquet.write_table)(table, path)
 
 
+def measured(path: Path) -> tuple[float, float, float]:
+    before = os.times()
+    seconds, gigabytes = run_command("fit", path, "--target=y")
+    after = os.times()
+    used = after.children_user + after.children_system
+    return seconds, used - before.children_user - before.children_system, gigabytes
+
+
 def main() -> None:
-    print("| rows | columns | file | seconds | GB |\n|---|---|---|---|---|")
+    print("| rows | columns | file | seconds | processor seconds | GB |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for rows, columns, kind in TABLES:
             write(path := Path(folder, f"table.{kind}"), rows, columns)
-            runs = [run_command("fit", path, "--target=y") for _ in range(3)]
-            seconds, gigabytes = np.median(runs, axis=0)
+            runs = [measured(path) for _ in range(5 if rows < 1000 else 1)]
+            seconds, processor, gigabytes = np.median(runs, axis=0)
             size = (
                 f"{path.stat().st_size / 1e6:.2g}" if rows < 1e5 else path.stat().st_size // 10**6
             )
-            print(f"| {rows:,} | {columns} | {kind}, {size} MB | {seconds:.1f} | {gigabytes:.1f} |")
+            print(
+                f"| {rows:,} | {columns} | {kind}, {size} MB | {seconds:.1f} | {processor:.1f} | {gigabytes:.1f} |"
+            )
 
 
 if __name__ == "__main__":

@@ -77,6 +77,14 @@ def test_constants_that_nearly_cancel_keep_the_digits_that_the_fit_needs():
     assert np.array_equal(sratlas.evaluate(formula.text, X)[0], formula.predict(X))
 
 
+def test_rounding_constants_that_are_barely_determined_does_not_widen_the_intervals():
+    X, y = noisy(lambda x: 2 * x + 1, 1, 3, 0.1)
+    model = FormulaRegressor(form="a*exp(b*x0) + c + d*x0**2").fit(X, y)
+    low, high = model.predict_interval(X, noise=False)
+    half = stats.t.ppf(0.975, 76) * model.formula_.rmse * np.sqrt(80 / 76)
+    assert (((high - low) / 2 / half) ** 2).sum() == pytest.approx(4, rel=0.05)  # the leverages
+
+
 def test_a_constant_that_the_data_do_not_determine_says_so():
     X, y = noisy(lambda x: 6 * x + 1, 1, 5, 0.1)
     model = FormulaRegressor(form="a*b*x0 + c").fit(X, y)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -78,7 +78,11 @@ def settle(model: Parametric, rows: Rows) -> tuple[Parametric, Uncertainty]:
         unknown = np.full(len(model.constants), np.nan)
         return model, Uncertainty(math.nan, 0, unknown[:, None], unknown)
     uncertainty = Uncertainty.of(upper[0], len(rows.y))
-    return rounded(model, rows, upper[0], uncertainty.variance), uncertainty
+    short = rounded(model, rows, upper[0], uncertainty.variance)
+    # Where constants nearly cancel, the covariance suits only the derivatives that it was made of.
+    upper = triangles(short, rows, short.values[None]) if short != model else upper
+    root = uncertainty.root if np.isnan(upper).any() else Uncertainty.of(upper[0], len(rows.y)).root
+    return short, replace(uncertainty, root=root)
 
 
 def r2_of(squared_error: float, rows: Rows) -> float:
