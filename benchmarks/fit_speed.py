@@ -40,12 +40,9 @@ def main() -> None:
             write(path := Path(folder, f"table.{kind}"), rows, columns)
             runs = [measured(path) for _ in range(5 if rows < 1000 else 1)]
             seconds, processor, gigabytes = np.median(runs, axis=0)
-            size = (
-                f"{path.stat().st_size / 1e6:.2g}" if rows < 1e5 else path.stat().st_size // 10**6
-            )
-            print(
-                f"| {rows:,} | {columns} | {kind}, {size} MB | {seconds:.1f} | {processor:.1f} | {gigabytes:.1f} |"
-            )
+            size = round(path.stat().st_size / 1e6, 2)
+            figures = f"{seconds:.1f} | {processor:.1f} | {gigabytes:.1f}"
+            print(f"| {rows:,} | {columns} | {kind}, {size:.3g} MB | {figures} |")
 
 
 if __name__ == "__main__":
