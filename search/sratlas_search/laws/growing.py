@@ -42,14 +42,16 @@ class Grower:
         self.rows, self.functions = rows, functions
         self.powers = Steps.of(column_powers(rows), rows)
         self.atoms = Steps.of(atoms(rows, functions), rows)
-        self.work = 0.0
-        """The arithmetic done so far, for each row."""
-        self._least = -math.expm1(-2 * _STAGE.least_gain / rows.count)
+        self.work: list[int] = []
+        """The arithmetic for each row in each job so far. Threads add to it."""
+        self._least = -math.expm1(
+            -2 * min(_STAGE.least_gain / rows.count, _STAGE.least_gain_per_row)
+        )
         self._table = lru_cache(_STAGE.cached_numbers // (200 * rows.count))(self._tabulate)
 
     @cached_property
     def periodogram(self) -> Periodogram:
-        return Periodogram(self.rows)
+        return Periodogram(self.rows, self.work)
 
     def children(
         self, formula: Sum, hints: Hints, thorough: bool, loosen: bool, tried: set[Sum]
@@ -101,7 +103,7 @@ class Grower:
         paths, scores = np.zeros((depth, width, depth), np.int64), np.full((depth, width), -np.inf)
         response = response / np.abs(response).max()
         climb_products(*steps[1:], plain, response, space, for_kernel(stage), paths, scores)
-        self.work += depth * (_STAGE.leading * len(steps.codes) + plain) * len(space) / 8
+        self.work.append(depth * (_STAGE.leading * len(steps.codes) + plain) * len(space) // 8)
         found = {}
         for place in np.argsort(-scores, axis=None, stable=True)[: _STAGE.products + 1].tolist():
             level, rank = divmod(place, width)
@@ -129,7 +131,7 @@ class Grower:
         functions = self.functions
         if not resolves_waves(self.rows, argument):
             functions -= frozenset(WAVES)
-        self.work += 1000
+        self.work.append(_STAGE.table_work)
         table = tabulate(shapes_with(functions), values)
         # The last row is the argument itself, which is the logarithm of its exponential.
         return table._replace(values=np.vstack([table.values, values]))
@@ -140,7 +142,7 @@ class Grower:
             return
         found = np.empty((2, len(table.values)))
         gains(table.values, site.response, site.space, _STAGE.novelty, found)
-        self.work += len(table.values) * len(site.space) / 8
+        self.work.append(len(table.values) * len(site.space) // 8)
         shares = np.minimum(found[0] / (site.space[-1] @ site.space[-1]), 1 - _STAGE.least_left)
         scores = _STAGE.gain_weight * np.log(-np.log1p(-shares)) - product_cost(argument)
         scores[~(shares > self._least)] = -np.inf

@@ -25,7 +25,7 @@ class Normaliser:
     def __call__(self, formula: Sum) -> Sum | None:
         """Return a formula's normal form, or None if a constant in it has no finite value."""
         try:
-            return Sum(self._terms(formula.terms))
+            return Sum(self._terms(formula.terms) or (Term(0.0),))
         except ArithmeticError, ValueError:
             return None
 
@@ -214,6 +214,22 @@ def tidy(formula: Sum) -> Sum:
     if formula.function in WAVES and len(terms) > 1 and not terms[-1].fitted:
         moving, function, _ = _in_phase(tuple(terms), formula.function)
         return Sum(moving, function)
+    return Sum(tuple(terms), formula.function)
+
+
+def as_decimals(formula: Sum) -> Sum:
+    """Return a formula in which every coefficient but 1 and -1 counts as fitted."""
+    terms = (
+        Term(
+            coefficient,
+            tuple(
+                f if isinstance(f.base, int) else f._replace(base=as_decimals(f.base))
+                for f in factors
+            ),
+            fitted or abs(coefficient) != 1,
+        )
+        for coefficient, factors, fitted in formula.terms
+    )
     return Sum(tuple(terms), formula.function)
 
 

@@ -127,6 +127,13 @@ def _changes_of_factor(outline: Outline, number: int) -> Iterator[Sum]:
         for sign in (1.0, -1.0):
             bracket = applied("", ONE, *(term.scaled(sign) for term in terms), power=sign)
             yield outline.with_factor(number, bracket)
+            # These are exp(u) too, to first order.
+            doubled = ONE.times(applied("exp", *(term.scaled(2 * sign) for term in terms)))
+            yield outline.with_factor(number, applied("", ONE, doubled, power=sign))
+            over = applied("", *terms, power=-sign)
+            yield outline.with_factor(
+                number, applied("", ONE, doubled.scaled(-1), power=sign), over
+            )
     if function in ("sin", "tanh", "atan", "asin"):
         for other in {"sin": [""], "asin": ["sin"], "tanh": ["atan", "sin"], "atan": ["tanh"]}[
             function

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
-from sratlas_core.threads import parallel
+from sratlas_core.threads import parallel, side_by_side
 from sratlas_core.trees import Kind
 from sratlas_search.laws import implicit, tuning
 from sratlas_search.laws.archive import Archive, Law
@@ -16,7 +16,7 @@ from sratlas_search.laws.formula import Outline, Sum, is_tight, values_of
 from sratlas_search.laws.growing import Grower
 from sratlas_search.laws.hints import Hints
 from sratlas_search.laws.language import SNAPPED_COEFFICIENTS, SNAPPED_POWERS, Language
-from sratlas_search.laws.normal import Normaliser, tidy
+from sratlas_search.laws.normal import Normaliser, as_decimals, tidy
 from sratlas_search.laws.oddness import oddness
 from sratlas_search.laws.packing import pack, unpack
 from sratlas_search.laws.reshaping import reshapings
@@ -43,7 +43,7 @@ class Search:
         self._grower: Grower | None = None
         self._waiting: list[Sum] = []
         self._jobs: Iterator[int] = iter(())
-        self._fitted = self._fitting_work = 0
+        self._fitted = self._arithmetic = 0
         self._tried: set[Sum] = set()
 
     @property
@@ -54,16 +54,18 @@ class Search:
     @property
     def work(self) -> float:
         """An estimate of the processor seconds spent, which is the same on every machine."""
-        screening = self._grower.work + self._grower.periodogram.work if self._grower else 0
-        arithmetic = (
-            _STAGE.fitting_seconds * self._fitting_work + _STAGE.screening_seconds * screening
-        )
+        arithmetic = self._arithmetic + (sum(self._grower.work) if self._grower else 0)
         overhead = _STAGE.child_seconds * self._fitted + _STAGE.parent_seconds * self.parents
-        return float(overhead + arithmetic * self.rows.count)
+        return overhead + _STAGE.arithmetic_seconds * arithmetic * self.rows.count
 
     @property
     def is_exact(self) -> bool:
         return self.archive.best.error <= self.rows.exact
+
+    @property
+    def is_done(self) -> bool:
+        """Whether the best formula is exact, and too short to be a mere approximation."""
+        return self.is_exact and self.archive.best.cost < _STAGE.suspect_cost
 
     def start(self, guesses: Iterable[Sum] = ()) -> None:
         """Fit the first formulas."""
@@ -73,39 +75,43 @@ class Search:
 
     def step(self) -> bool:
         """Grow one more parent, and say whether there was any."""
-        before, front = self.archive.best.length, self.archive.front
-        if self._waiting and self.parents % 2:
+        before, front, turn = self.archive.best.length, self.archive.front, self.parents
+        if self._waiting and turn % 2:
             # A product with the target's size may fit nothing until it has found its wave.
-            self._grow(self._waiting.pop(0), [], math.inf)
-        elif self.parents % _STAGE.revisit_every == _STAGE.revisit_every - 1 and len(front) > 2:
+            self.fit(self._children(self._waiting.pop(0), []))
+        elif (turn + 1) % _STAGE.revisit_every == 0 and len(front) > 2:
             # A simple formula may need just one part that the long ones have found since.
             simple = front[1 : 1 + _STAGE.revisited]
-            again = simple[self.parents // _STAGE.revisit_every % len(simple)]
-            self._grow(again.formula, [law.formula for law in front] + self.advice, again.error)
-        elif parent := self.archive.parent(
-            self.parents % _STAGE.greedy_every == 0, self.parents % 2 == 1
-        ):
-            self.fit(_until_overflow(reshapings(parent.formula)))
-            if not self.is_exact:
-                self._grow(parent.formula, [], parent.error)
+            again = simple[turn // _STAGE.revisit_every % len(simple)]
+            others = [law.formula for law in front] + self.advice
+            self.fit(self._children(again.formula, others), again.error)
+        elif parent := self.archive.parent(turn % _STAGE.greedy_every == 0, turn % 2 == 1):
+            self._breed(parent)
         else:
             return False
         self.parents += 1
-        if (
-            self.parents >= _STAGE.implicit_after
-            and self.archive.best.error < _STAGE.implicit_error
-        ):
-            for job in islice(self._jobs, _STAGE.implicit_jobs):
-                self.fit([] if self.is_exact else implicit.relations(self.grower, job))
+        close = self.archive.best.error < _STAGE.implicit_error
+        if close and self.parents >= _STAGE.implicit_after and not self.is_done:
+            jobs = list(islice(self._jobs, _STAGE.implicit_jobs))
+            found = _in_parallel(lambda job: list(implicit.relations(self.grower, job)), jobs)
+            self.fit(chain.from_iterable(found))
         self.idle = 0 if self.archive.best.length < before - _STAGE.progress else self.idle + 1
         return True
 
-    def _grow(self, formula: Sum, others: list[Sum], bar: float) -> None:
-        thorough = (
-            self.parents < _STAGE.thorough_parents and self.rows.count <= tuning.Stages.few_rows
+    def _breed(self, parent: Law) -> None:
+        """Fit a parent's reshapings, choose its larger children meanwhile, and then fit those."""
+        reshaped = self._untried(_until_overflow(reshapings(parent.formula)))
+        _, children = side_by_side(
+            lambda: self._fit(reshaped, math.inf, True), lambda: self._children(parent.formula, [])
         )
+        if not self.is_done:
+            self.fit(children, parent.error)
+
+    def _children(self, formula: Sum, others: list[Sum]) -> list[Sum]:
+        early = self.parents < _STAGE.thorough_parents
+        thorough = early and self.rows.count <= tuning.Stages.few_rows
         hints, loosen = Hints.of([formula, *others]), self.parents % 2 == 0
-        self.fit(self.grower.children(formula, hints, thorough, loosen, self._tried), bar)
+        return self.grower.children(formula, hints, thorough, loosen, self._tried)
 
     def forget(self) -> None:
         """Let formulas that have been fitted be fitted again."""
@@ -120,7 +126,7 @@ class Search:
                 law for law in self.archive.laws.values() if law.error <= best.error * _STAGE.near
             ]
             fresh = [law for law in near if law.signature not in reshaped]
-            if not fresh:
+            if not fresh or (best.signature in reshaped and not self.is_exact):
                 return
             parent = min(fresh, key=lambda law: law.length)
             reshaped.add(parent.signature)
@@ -131,11 +137,17 @@ class Search:
 
     def fit(self, formulas: Iterable[Sum], bar: float = math.inf, loosen: bool = True) -> None:
         """Fit formulas, and keep the results that are under an error and have few rivals."""
-        fresh = [f for f in dict.fromkeys(formulas) if f not in self._tried]
+        self._fit(self._untried(formulas), bar, loosen)
+
+    def _untried(self, formulas: Iterable[Sum]) -> list[Sum]:
+        fresh = [formula for formula in dict.fromkeys(formulas) if formula not in self._tried]
         self._tried.update(fresh)
-        results = _in_parallel(lambda formula: self._fit_one(formula, bar, loosen), fresh)
-        self._fitted += len(fresh)
-        self._fitting_work += sum(work for _, work in results)
+        return fresh
+
+    def _fit(self, formulas: list[Sum], bar: float, loosen: bool) -> None:
+        results = _in_parallel(lambda formula: self._fit_one(formula, bar, loosen), formulas)
+        self._fitted += len(formulas)
+        self._arithmetic += sum(work for _, work in results)
         self.archive.add([law for laws, _ in results for law in laws])
 
     def _fit_one(self, raw: Sum, bar: float, loosen: bool) -> tuple[list[Law], int]:
@@ -169,11 +181,7 @@ class Search:
     def _admit(self, found: Sum, error: float) -> Law | None:
         """Rate a fitted formula in its normal form, unless it is not allowed or has many rivals."""
         formula, language, charge = self.normal(found), self.language, 0.0
-        if (
-            formula is None
-            or not formula.terms
-            or not error < self.archive.bar(describe(formula)[0], is_tight(formula))
-        ):
+        if formula is None or not error < self.archive.bar(describe(formula)[0], is_tight(formula)):
             return None
         rows = self.rows
         actual = float(
@@ -185,7 +193,9 @@ class Search:
             formula, count = with_units(formula, language.dimensions)
             charge += tuning.Costs.unit * count
         if (prefix := language.written(formula)) is None:
-            return None
+            formula = as_decimals(formula)  # which are shorter than fractions
+            if (prefix := language.written(formula)) is None:
+                return None
         mentions = sum(symbol.kind == Kind.VARIABLE for symbol, _ in prefix)
         charge += (
             mentions * tuning.Costs.width * math.log(self.rows.width / tuning.Costs.usual_width)

@@ -61,6 +61,12 @@ class Stages:
         close = any(best.error < error and best.cost < cost for error, cost in _STAGE.convincing)
         return self.search.is_exact or (self.settled and close)
 
+    @property
+    def _is_clean(self) -> bool:
+        """Whether the target has so little noise that more rows would show nothing new."""
+        best = self.search.archive.best
+        return best.error < _STAGE.clean or (best.error < _STAGE.close and best.cost > _STAGE.long)
+
     def run(self, guesses: list[Sum]) -> None:
         """Search, starting from some guesses as well."""
         self.search.fit([Sum((Term(1.0),)), *guesses])
@@ -74,22 +80,29 @@ class Stages:
             self.search.start()
             self._grow(_STAGE.first_seconds)
         self._persist()
+        self._confirm()
+        if self.search.is_exact:
+            self.search.polish()
         for count, seconds, patience in _STAGE.later:
             usual = np.flatnonzero(~self.wild)
-            more = len(usual) > self.search.rows.count and not self.stopped
-            if more or (self.softness < math.inf and count == _STAGE.later[0][0]):
+            more = len(usual) > self.search.rows.count
+            reweigh = self.softness < math.inf and count == _STAGE.later[0][0]
+            if (more or reweigh) and not self.stopped:
+                approximate = self._is_clean and not self.settled
                 self._move(self._informative(usual, count))
-                self._grow(seconds, patience)
-            if self.search.is_exact:
+                if not approximate and not self.search.is_exact:
+                    self._grow(seconds, patience)
+            if self.search.is_exact or self._is_clean:
                 break
         if self._review_wild():
             self._move(self._informative(np.flatnonzero(~self.wild), self.search.rows.count))
-        self.search.polish()
+        if not self.search.is_exact and not self._is_clean:
+            self.search.polish()
 
     def adopt(self, formulas: Iterable[Sum]) -> None:
         """Fit formulas from another search beside those of this one."""
         before = self.search.archive.best
-        self.search.fit(formulas)
+        self.search.fit(formulas, loosen=self.search.rows.count <= _STAGE.few_rows)
         if self.search.archive.best is not before:
             self.search.polish()
 
@@ -161,10 +174,10 @@ class Stages:
     def _grow(self, seconds: float, patience: float = 1.0) -> None:
         """Grow formulas until one is exact, none has been better for a while, or time is up."""
         search, until = self.search, self.work / self.effort + seconds
-        while not search.is_exact:
-            if search.idle >= patience * (
-                _STAGE.patience + (search.archive.best.cost / _STAGE.patient_cost) ** 2
-            ):
+        until -= _STAGE.step_seconds * search.rows.count / self.effort
+        while not search.is_done:
+            wait = _STAGE.patience + (search.archive.best.cost / _STAGE.patient_cost) ** 2
+            if search.idle >= patience * (_STAGE.exact_patience if search.is_exact else wait):
                 break
             if not self._may(until):
                 self.settled = False
@@ -180,10 +193,7 @@ class Stages:
         """
         softnesses, found, turn = self._softnesses(), [(self.softness, self.search)], 0
         until = self.work / self.effort + _STAGE.persistent_seconds
-        while not self.settled and self._may(until):
-            best = self.search.archive.best
-            if best.error > _STAGE.clean and (best.error > _STAGE.close or best.cost < _STAGE.long):
-                break
+        while not self.settled and self._is_clean and self._may(until):
             if turn:
                 self.softness = softnesses[turn % len(softnesses)]
                 hints = [law.formula for _, old in found for law in old.archive.front[-2:]]
@@ -196,6 +206,19 @@ class Stages:
             )
             self._choose(found, self._first_rows(turn + 1))
             self.settled, turn = self.search.is_exact or (self.settled and not turn), turn + 1
+
+    def _confirm(self) -> None:
+        """A formula that is exact in absolute terms may still be wrong where the target is small."""
+        softness, rows = self._softnesses()[0], self._first_rows(0)
+        if self.search.is_exact and self.softness > softness:
+            absolute = self.softness, self.search
+            self.search = self._new(rows, self.y, softness)
+            self.search.fit([absolute[1].archive.best.formula])
+            if not self.search.archive.laws or not self.search.is_exact:
+                self.search.start(law.formula for law in absolute[1].archive.front)
+                self._grow(_STAGE.first_seconds)
+            found = bool(self.search.archive.laws) and self.search.is_exact
+            self.softness, self.search = (softness, self.search) if found else absolute
 
     def _informative(self, usual: I64, count: int) -> I64:
         """Choose rows at random, and favour those where the best formula is large."""
@@ -222,10 +245,11 @@ class Stages:
         self.search = self._new(rows, sizes, self.softness)
         carried = _STAGE.carried * _STAGE.first_rows // max(len(rows) // 4, _STAGE.first_rows)
         shortest = sorted(old.archive.laws.values(), key=lambda law: law.length)[:carried]
+        shortest = [law for law in shortest if law.cost < _STAGE.long]
         self.search.fit(
             [Sum((Term(1.0),)), *(law.formula for law in old.archive.front)], loosen=False
         )
-        if not self.search.is_exact and not self.stopped:
+        if not self.search.is_exact and not self.stopped and self.effort >= _STAGE.least_effort:
             self.search.forget()
             self.search.fit(law.formula for law in shortest)
 

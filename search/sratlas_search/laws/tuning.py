@@ -148,8 +148,10 @@ class Screening:
     least_left = 1e-9
     novelty = 1e-11
     """Shares of an error or a length under these are lost in rounding."""
-    least_gain = 2.5
-    """An addition is not tried if it should raise the log likelihood by less than this."""
+    least_gain = 5.0
+    least_gain_per_row = 0.05
+    """An addition is tried only if it should raise the log likelihood by one of these. The best of
+    thousands gains about the first by chance."""
     products = 3
     arguments = 2
     shapes = 4
@@ -159,6 +161,8 @@ class Screening:
     """The most additions that are fitted for one parent."""
     narrow = 3
     """With no more columns than this, shapes are looked up for every column."""
+    table_work = 1000
+    """Tabulating the shapes of an argument takes about this much arithmetic for each row."""
     cached_numbers = 2**23
     """The values of shapes are kept for later parents, up to 64 MB."""
     comparable = 100.0
@@ -236,12 +240,13 @@ class Searching:
     """One parent in five is one of the three simplest good formulas again."""
     progress = 2.0
     """The best formula has got clearly better if its description is this much shorter."""
+    suspect_cost = 70.0
+    """A formula this dear can agree with a smooth law to ten digits without being it."""
     near = 1.05
     """A formula with at most this many times the best error may be the same law."""
     parent_seconds = 0.01
     child_seconds = 4e-4
-    fitting_seconds = 6e-10
-    screening_seconds = 6e-10
+    arithmetic_seconds = 6e-10
     """What a parent, a child and a unit of arithmetic on one row take on an ordinary processor."""
 
 
@@ -265,6 +270,10 @@ class Stages:
     first_seconds = 3.0
     later = ((2048, 2.5, 0.4), (16384, 2.5, 0.1))
     """The rows, the seconds and the share of the patience of each later stage."""
+    step_seconds = 1e-4
+    """A parent takes about this long for each row, and is not begun without the time to end."""
+    least_effort = 0.05
+    """With less effort, formulas that move to other rows keep their powers."""
     usual_seconds = 4.0
     """A search that has taken this long is reported as half done."""
     carried = 24
@@ -273,6 +282,8 @@ class Stages:
     patient_cost = 8.0
     """A stage ends once `patience` parents have brought nothing better, and more the dearer the
     best formula is: by the square of its cost over `patient_cost`."""
+    exact_patience = 16
+    """A dear exact formula is accepted once this many parents have brought no cheaper one."""
     narrow_span = 2.0
     wide_span = 1e4
     soft_share = 0.25

@@ -20,10 +20,8 @@ _STAGE = tuning.Screening
 class Periodogram:
     """Looks for waves in residuals, along products of a few columns."""
 
-    def __init__(self, rows: Rows) -> None:
-        self.rows = rows
-        self.work = 0.0
-        """The arithmetic done so far, for each row."""
+    def __init__(self, rows: Rows, work: list[int]) -> None:
+        self.rows, self.work = rows, work
 
     def children(self, site: Site, arguments: list[Product], thorough: bool) -> Iterator[Sum]:
         """Propose the strongest waves at a site, along some arguments or along all."""
@@ -38,7 +36,7 @@ class Periodogram:
         most = _STAGE.cycles if thorough or rows.width > 1 else rows.count
         cycles = min(most, rows.count // _STAGE.rows_per_cycle, _STAGE.most_cycles)
         periodograms(values, spans, signal, cycles * _STAGE.finer, _STAGE.finer, found)
-        self.work += len(arguments) * cycles * _STAGE.finer
+        self.work.append(len(arguments) * cycles * _STAGE.finer)
         # On noise a power is exponential with this mean, so the highest is about the logarithm of
         # the number of tries times it.
         chance = (signal @ signal) * (np.log(len(arguments) * cycles + 1) + _STAGE.wave_margin)
