@@ -59,6 +59,7 @@ class _Finder:
             knowledge.max_length,
             knowledge.nesting,
             knowledge.dimensions,
+            knowledge.operators or frozenset(),
         )
         self.share = 0.0
         self.stages = Stages(
@@ -108,13 +109,22 @@ class _Finder:
         """Return the front of the search for laws, and the place of the best one in it."""
         archive, stages = self.stages.search.archive, self.stages
         best = archive.best
-        laws = [best, *(law for law in archive.laws.values() if law is not best)]
-        places, chosen = front_around(
-            [len(law.prefix) for law in laws], [law.error for law in laws], 0
-        )
-        places = places[: chosen + 1 + _STAGE.longer]
-        found = [as_found(laws[k], best, stages.language, self.sample) for k in places]
-        return found, chosen
+        laws = [law for law in archive.laws.values() if law is not best]
+        laws = [
+            best,
+            *(
+                law
+                for law in laws
+                if law.error > best.error or law.length < best.length + _STAGE.plausible
+            ),
+        ]
+        chosen = 0
+        for show in (lambda law: law, stages.law):  # showing a formula may change its length
+            laws = [show(law) for law in laws]
+            lengths, errors = [len(law.prefix) for law in laws], [law.error for law in laws]
+            places, chosen = front_around(lengths, errors, chosen)
+            laws = [laws[k] for k in places[: chosen + 1 + _STAGE.longer]]
+        return [as_found(law, best, stages.language, self.sample) for law in laws], chosen
 
     def _from_laws(self) -> Findings:
         laws, chosen = self._laws()

@@ -51,7 +51,7 @@ def normalised(tree: Trees, stages: Stages, sample: Sample, loss: float) -> Foun
     """Write a model in normal form if it has one, or return None if it is not allowed."""
     language, length = stages.language, 0.5 * len(sample.y) * loss
     [formula] = sample.formulas(tree)
-    formula = formula and stages.search.normal(formula)
+    formula = formula and stages.search.normal(formula, cleared=True)
     if formula and formula.terms and language.dimensions is not None:
         formula = with_units(formula, language.dimensions)[0]
     if formula and (found := _found(formula, True, language, sample, length)):

@@ -77,7 +77,7 @@ def column_powers(rows: Rows) -> Iterator[Product]:
             yield (Factor(j, power),)
 
 
-def atoms(rows: Rows, functions: frozenset[str]) -> Iterator[Product]:
+def atoms(rows: Rows, functions: frozenset[str], paired: list[int]) -> Iterator[Product]:
     """Yield functions of one or two columns that have no constant, where their sizes make sense."""
     varied = [j for j in range(rows.width) if not rows.binary[j]]
     signed = (rows.signs < 0).any(axis=1)
@@ -86,7 +86,7 @@ def atoms(rows: Rows, functions: frozenset[str]) -> Iterator[Product]:
             yield from (wave, raised(wave, -1), raised(wave, 2))
         if rows.positive[j] and "log" in functions:
             yield (applied("log", column(j)),)
-    for i, j in combinations(varied, 2):
+    for i, j in combinations([j for j in varied if j in paired], 2):
         both = Factor(i), Factor(j)
         yield from _waves(rows, functions, Term(1.0, both))
         if signed[i] and signed[j]:

@@ -29,7 +29,11 @@ def describe(formula: Sum) -> tuple[float, int]:
 def _describe(formula: Sum, inner: bool) -> tuple[float, int, int, int]:
     """Return a cost, and the numbers of fitted powers, fitted coefficients and exact ones."""
     terms, function = formula
-    cost, powers, fitted = _COSTS.functions[function], 0, sum(term.fitted for term in terms)
+    cost, powers, fitted = (
+        _COSTS.functions.get(function, _COSTS.named_function),
+        0,
+        sum(term.fitted for term in terms),
+    )
     exact = len(terms) - fitted
     if inner and (not function or (function == "log" and len(terms) == 1)):
         # One coefficient can be 1 at no loss, if the scale is put outside.

@@ -6,11 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sratlas_core.arrays import Array
+from sratlas_core.evaluate import evaluate
+from sratlas_core.trees import Trees, operator, variable
 
 FUNCTIONS = {
     "exp": np.exp, "log": np.log, "sin": np.sin, "cos": np.cos, "tanh": np.tanh,
     "atan": np.arctan, "asin": np.arcsin,
 }  # fmt: skip
+"""The usual functions. A caller may name any other operator that has one argument."""
 WAVES = ("sin", "cos")
 
 
@@ -91,7 +94,13 @@ def values_of(formula: Sum, columns: Array) -> Array:
     total = np.zeros_like(columns[0])
     for term in formula.terms:
         total += term.coefficient * product_values(term.factors, columns)
-    return np.asarray(FUNCTIONS[formula.function](total)) if formula.function else total
+    if formula.function in FUNCTIONS:
+        return np.asarray(FUNCTIONS[formula.function](total))
+    if not formula.function:
+        return np.asarray(total)
+    tree = Trees.from_prefixes([[(operator(formula.function), 1.0), (variable(0), 1.0)]])
+    values = evaluate(tree, total.astype(np.float64).reshape(-1, 1))
+    return np.asarray(values.reshape(total.shape), total.dtype)
 
 
 def substituted(formula: Sum, columns: Sequence[Sequence[Factor]]) -> Sum:

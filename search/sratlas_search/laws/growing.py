@@ -23,7 +23,7 @@ from sratlas_search.laws.formula import (
 )
 from sratlas_search.laws.hints import Hints, lowest
 from sratlas_search.laws.normal import in_order
-from sratlas_search.laws.rows import Rows
+from sratlas_search.laws.rows import TINY, Rows
 from sratlas_search.laws.screening import climb_products, gains, worth
 from sratlas_search.laws.shapes import Table, shapes_with, tabulate
 from sratlas_search.laws.sites import Site, sites_of
@@ -38,10 +38,10 @@ type Proposal = tuple[float, Sum]
 class Grower:
     """Proposes larger formulas for some rows."""
 
-    def __init__(self, rows: Rows, functions: frozenset[str]) -> None:
+    def __init__(self, rows: Rows, functions: frozenset[str], paired: list[int]) -> None:
         self.rows, self.functions = rows, functions
         self.powers = Steps.of(column_powers(rows), rows)
-        self.atoms = Steps.of(atoms(rows, functions), rows)
+        self.atoms = Steps.of(atoms(rows, functions, paired), rows)
         self.work: list[int] = []
         """The arithmetic for each row in each job so far. Threads add to it."""
         self._least = -math.expm1(
@@ -126,7 +126,8 @@ class Grower:
 
     def _tabulate(self, argument: Product) -> Table | None:
         values = product_values(argument, self.rows.columns)
-        if not (np.isfinite(values).all() and len(np.unique(values)) > 2):
+        sizes = np.abs(values[values != 0])
+        if not (((sizes > TINY) & (sizes < 1 / TINY)).all() and len(np.unique(values)) > 2):
             return None
         functions = self.functions
         if not resolves_waves(self.rows, argument):

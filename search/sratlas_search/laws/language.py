@@ -7,10 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from sratlas_core.arrays import F64
+from sratlas_core.operators import OPERATORS as TABLE
 from sratlas_core.rewrite import expressible, rewrite
 from sratlas_core.trees import Symbol, Trees, fold
 from sratlas_search.laws import tuning
 from sratlas_search.laws.formula import FUNCTIONS, Sum
+from sratlas_search.laws.reading import NAMED_POWERS
 from sratlas_search.laws.simple import COEFFICIENTS, POWERS
 from sratlas_search.laws.writing import Prefix, write
 
@@ -33,17 +35,20 @@ class Language:
     """For an outer operator, how deeply each other operator may be nested inside it."""
     dimensions: F64 | None = None
     """(columns + 1, base units): the powers of the base units in each column, then the target."""
+    named: frozenset[str] = frozenset()
+    """Operators that the caller has asked for by name."""
     fits: Callable[[Trees], bool] | None = None
     """Says whether a tree is within limits of the caller's own."""
 
     @cached_property
     def functions(self) -> frozenset[str]:
-        """The functions that the operators can express."""
-        return frozenset(FUNCTIONS) & expressible(self.operators)
+        """The functions that the operators can express, and the others that were named."""
+        others = {name for name in self.named if TABLE[name].arity == 1} - {"neg", *NAMED_POWERS}
+        return frozenset(FUNCTIONS) & expressible(self.operators) | others
 
     def written(self, formula: Sum) -> Prefix | None:
         """Write a formula with the operators, or return None if it breaks a limit."""
-        prefix = write(formula, "pow" in self.operators)
+        prefix = write(formula, self.operators)
         if len(prefix) > 2 * self.max_length:
             return None
         if not {symbol.name for symbol, _ in prefix if symbol.arity} <= self.operators:

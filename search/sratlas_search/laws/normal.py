@@ -22,10 +22,14 @@ class Normaliser:
     def __init__(self, positive: Iterable[int]) -> None:
         self.positive = frozenset(positive)
 
-    def __call__(self, formula: Sum) -> Sum | None:
-        """Return a formula's normal form, or None if a constant in it has no finite value."""
+    def __call__(self, formula: Sum, cleared: bool = False) -> Sum | None:
+        """Return a formula's normal form, or None if a constant in it has no finite value.
+
+        If it is `cleared`, a/(1/x + b) becomes the longer c*x/(x + d), which people know better.
+        """
         try:
-            return Sum(self._terms(formula.terms) or (Term(0.0),))
+            normaliser = _Clearing(self.positive) if cleared else self
+            return Sum(normaliser._terms(formula.terms) or (Term(0.0),))
         except ArithmeticError, ValueError:
             return None
 
@@ -184,6 +188,21 @@ class Normaliser:
             term.coefficient > 0 and all(map(self._is_positive, term.factors))
             for term in base.terms
         )
+
+
+class _Clearing(Normaliser):
+    def _shifts(
+        self, base: int | Sum, inside: list[float], outside: float, bracket: Factor
+    ) -> dict[float, float]:
+        shifts = super()._shifts(base, inside, outside, bracket)
+        assert not isinstance(bracket.base, int)
+        lone = sum(len(term.factors) for term in bracket.base.terms) == 1
+        if lone and bracket.power < 0 and bracket.power % 1 == 0:
+            return {
+                s: cost + tuning.Costs.uncleared * (min(inside) + s < 0)
+                for s, cost in shifts.items()
+            }
+        return shifts
 
 
 def tidy(formula: Sum) -> Sum:

@@ -6,8 +6,8 @@ from sratlas_search.laws.atoms import column
 from sratlas_search.laws.formula import FUNCTIONS, Factor, Sum, Term, applied
 from sratlas_search.laws.simple import POWERS, simple
 
-_POWERS = {"inv": -1.0, "square": 2.0, "cube": 3.0, "sqrt": 0.5}
-_READ = frozenset({"add", "sub", "mul", "div", "neg", "pow", *_POWERS, *FUNCTIONS})
+NAMED_POWERS = {"inv": -1.0, "square": 2.0, "cube": 3.0, "sqrt": 0.5}
+_READ = frozenset({"add", "sub", "mul", "div", "neg", "pow", *NAMED_POWERS, *FUNCTIONS})
 type Terms = tuple[Term, ...]
 
 
@@ -41,8 +41,8 @@ def _visit(symbol: Symbol, value: float, children: list[Terms]) -> Terms:
             return _product(Factor(Sum(first), power, power not in POWERS))
         case "pow":
             return _product(applied("exp", *_product(applied("log", *first), applied("", *last))))
-        case name if name in _POWERS:
-            return _product(applied("", *first, power=_POWERS[name]))
+        case name if name in NAMED_POWERS:
+            return _product(applied("", *first, power=NAMED_POWERS[name]))
     return _product(applied(symbol.name, *first))
 
 

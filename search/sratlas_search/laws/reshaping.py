@@ -34,6 +34,17 @@ def reshapings(formula: Sum) -> Iterator[Sum]:
             yield from _changes_of_factor(outline, number)
 
 
+def shortenings(formula: Sum) -> Iterator[Sum]:
+    """Yield a formula without one of its terms or factors, in each way."""
+    outline = Outline(formula)
+    for number, term in enumerate(outline.terms):
+        if len(outline.sums[outline.owners[number]].terms) > 1:
+            yield outline.with_term(number)
+        for place in range(len(term.factors)):
+            fewer = term.factors[:place] + term.factors[place + 1 :]
+            yield outline.with_term(number, term._replace(factors=fewer))
+
+
 def _regroupings(node: Sum, inner: int) -> Iterator[tuple[Term, ...]]:
     terms = node.terms
 

@@ -32,7 +32,7 @@ class Rows:
         self.exact = stage.exact_floors * self.floor
         """An error up to this counts as none."""
 
-        self.logs = np.log(np.abs(self.columns) + TINY)
+        self.logs = np.log(np.where(self.columns == 0, TINY, np.abs(self.columns)))
         self.signs = np.where(self.columns < 0, -1.0, 1.0)
         self.positive = (self.columns > 0).all(axis=1)
         nonzero = self.columns != 0

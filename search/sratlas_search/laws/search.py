@@ -11,7 +11,7 @@ from sratlas_core.threads import parallel, side_by_side
 from sratlas_core.trees import Kind
 from sratlas_search.laws import implicit, tuning
 from sratlas_search.laws.archive import Archive, Law
-from sratlas_search.laws.description import describe
+from sratlas_search.laws.description import describe, signature
 from sratlas_search.laws.formula import Outline, Sum, is_tight, values_of
 from sratlas_search.laws.growing import Grower
 from sratlas_search.laws.hints import Hints
@@ -19,7 +19,7 @@ from sratlas_search.laws.language import SNAPPED_COEFFICIENTS, SNAPPED_POWERS, L
 from sratlas_search.laws.normal import Normaliser, as_decimals, tidy
 from sratlas_search.laws.oddness import oddness
 from sratlas_search.laws.packing import pack, unpack
-from sratlas_search.laws.reshaping import reshapings
+from sratlas_search.laws.reshaping import reshapings, shortenings
 from sratlas_search.laws.rows import Rows
 from sratlas_search.laws.snapping import RESULTS, fit_and_snap
 from sratlas_search.laws.starting import products, starts
@@ -40,15 +40,19 @@ class Search:
         """How many parents have been grown since the best formula last got clearly better."""
         self.advice: list[Sum] = []
         """Formulas from other searches, whose parts are tried too."""
+        self.paired = list(range(rows.width))
+        """The columns that atoms may combine."""
         self._grower: Grower | None = None
         self._waiting: list[Sum] = []
         self._jobs: Iterator[int] = iter(())
         self._fitted = self._arithmetic = 0
+        self._too_long: dict[Sum, float] = {}
+        """Good formulas that break the caller's limits, with their errors."""
         self._tried: set[Sum] = set()
 
     @property
     def grower(self) -> Grower:
-        self._grower = self._grower or Grower(self.rows, self.language.functions)
+        self._grower = self._grower or Grower(self.rows, self.language.functions, self.paired)
         return self._grower
 
     @property
@@ -56,7 +60,7 @@ class Search:
         """An estimate of the processor seconds spent, which is the same on every machine."""
         arithmetic = self._arithmetic + (sum(self._grower.work) if self._grower else 0)
         overhead = _STAGE.child_seconds * self._fitted + _STAGE.parent_seconds * self.parents
-        return overhead + _STAGE.arithmetic_seconds * arithmetic * self.rows.count
+        return float(overhead + _STAGE.arithmetic_seconds * arithmetic * self.rows.count)
 
     @property
     def is_exact(self) -> bool:
@@ -90,6 +94,7 @@ class Search:
         else:
             return False
         self.parents += 1
+        self._shorten()
         close = self.archive.best.error < _STAGE.implicit_error
         if close and self.parents >= _STAGE.implicit_after and not self.is_done:
             jobs = list(islice(self._jobs, _STAGE.implicit_jobs))
@@ -106,6 +111,17 @@ class Search:
         )
         if not self.is_done:
             self.fit(children, parent.error)
+
+    def _shorten(self) -> None:
+        """Cut parts from the cheapest formulas that beat the best one but break a limit."""
+        best, too_long, self._too_long = self.archive.best, self._too_long, {}
+        if self.language.max_length < _STAGE.short_limit:
+            better = [formula for formula, error in too_long.items() if error < best.error]
+            better.sort(
+                key=lambda formula: (describe(formula), signature(formula), too_long[formula])
+            )
+            cuts = (cut for formula in better[: _STAGE.shortened] for cut in shortenings(formula))
+            self.fit(cuts, loosen=False)
 
     def _children(self, formula: Sum, others: list[Sum]) -> list[Sum]:
         early = self.parents < _STAGE.thorough_parents
@@ -195,6 +211,7 @@ class Search:
         if (prefix := language.written(formula)) is None:
             formula = as_decimals(formula)  # which are shorter than fractions
             if (prefix := language.written(formula)) is None:
+                self._too_long[formula] = error
                 return None
         mentions = sum(symbol.kind == Kind.VARIABLE for symbol, _ in prefix)
         charge += (

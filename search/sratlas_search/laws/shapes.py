@@ -10,6 +10,7 @@ import numpy as np
 from sratlas_core.arrays import F64, I64, Array, Bools
 from sratlas_search.laws.atoms import column, product_cost
 from sratlas_search.laws.formula import (
+    FUNCTIONS,
     ONE,
     Factor,
     Outline,
@@ -131,12 +132,18 @@ _SHAPES = (
 
 @cache
 def shapes_with(functions: frozenset[str]) -> list[Shape]:
-    """Return the shapes that need no other functions than these."""
+    """Return the shapes that need no other functions than these, with those that multiply first."""
 
     def needs(shape: Shape) -> set[str]:
         return {node.function for node in Outline(Sum((_of(shape.factor),))).sums} - {""}
 
-    return [shape for shape in _SHAPES if needs(shape) <= functions]
+    others = [
+        Shape(applied(function, _U), scales, multiplies)
+        for function in sorted(functions - FUNCTIONS.keys())
+        for scales, multiplies in ((_rising, True), (_either_way, False), (_centred, False))
+    ]
+    shapes = [shape for shape in _SHAPES if needs(shape) <= functions] + others
+    return sorted(shapes, key=lambda shape: not shape.multiplies)
 
 
 _cost = cache(product_cost)

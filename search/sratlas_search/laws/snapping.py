@@ -114,7 +114,8 @@ def _snap(
         if not waiting or not np.isfinite(error):
             return error
         freedom = float(max(n - count, 1))
-        _covariance(model, values, work, (error + floor) * n / freedom, covariance, tuned)
+        noise = error + (floor if kind == _COEFFICIENTS else max(floor, tuned.power_floor))
+        _covariance(model, values, work, noise * n / freedom, covariance, tuned)
         _copy(values, kept_values)
         _copy(model.states, kept_states)
         moved, snapped, last = 0.0, 0, -1

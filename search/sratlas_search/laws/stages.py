@@ -11,13 +11,15 @@ from dataclasses import replace
 import numpy as np
 
 from sratlas_core.arrays import F64, I64
+from sratlas_core.trees import Kind
 from sratlas_search.laws import scatter, tuning
 from sratlas_search.laws.archive import Law
 from sratlas_search.laws.formula import Sum, Term, product_values, values_of
 from sratlas_search.laws.language import Language
 from sratlas_search.laws.rows import Rows
 from sratlas_search.laws.search import Search
-from sratlas_search.laws.units import Groups
+from sratlas_search.laws.units import Groups, with_units
+from sratlas_search.laws.writing import write
 from sratlas_search.outliers import wild_residuals, wild_targets
 
 _STAGE = tuning.Stages
@@ -28,13 +30,18 @@ class Stages:
 
     `weights` are inverse variances, or None if the search is to find out how the errors scale.
     `carry_on` is called with the share of the effort that is spent, and ends the search by
-    returning False. Callers silence NumPy's warnings.
+    returning False. After `most_seconds` of work, it only refits what it has.
+    Callers silence NumPy's warnings.
     """
 
     def __init__(
         self, X: F64, y: F64, weights: F64 | None, language: Language, effort: float,
-        carry_on: Callable[[float], bool] = lambda _: True,
+        carry_on: Callable[[float], bool] = lambda _: True, most_seconds: float = math.inf,
     ) -> None:  # fmt: skip
+        centre = float(np.median(y))
+        self.offset = centre if abs(centre) > _STAGE.largest_offset * np.ptp(y) else 0.0
+        """What was taken from the target, if its size would hide its changes."""
+        y = y - self.offset
         self.X, self.y, self.weights, self.language, self.effort = X, y, weights, language, effort
         self.wild = wild_targets(X, y)
         self.softness = math.inf
@@ -42,7 +49,7 @@ class Stages:
         self.settled = False
         """Whether the search ended because it found nothing better, and not for lack of effort."""
         self.stopped = False
-        self._carry_on = carry_on
+        self._carry_on, self._most_seconds = carry_on, most_seconds
         self._positive = np.flatnonzero((X > 0).all(axis=0)).tolist()
         self._searches: list[Search] = []
         self._borrowed = 0.0
@@ -59,7 +66,9 @@ class Stages:
         """Whether the best formula is exact, or short and close with nothing better in sight."""
         best = self.search.archive.best
         close = any(best.error < error and best.cost < cost for error, cost in _STAGE.convincing)
-        return self.search.is_exact or (self.settled and close)
+        return self.search.is_exact or (
+            close and (self.settled or self.search.idle >= _STAGE.patience)
+        )
 
     @property
     def _is_clean(self) -> bool:
@@ -96,7 +105,7 @@ class Stages:
                 break
         if self._review_wild():
             self._move(self._informative(np.flatnonzero(~self.wild), self.search.rows.count))
-        if not self.search.is_exact and not self._is_clean:
+        if not self.search.is_exact and not self._is_clean and self._may(math.inf):
             self.search.polish()
 
     def adopt(self, formulas: Iterable[Sum]) -> None:
@@ -105,6 +114,19 @@ class Stages:
         self.search.fit(formulas, loosen=self.search.rows.count <= _STAGE.few_rows)
         if self.search.archive.best is not before:
             self.search.polish()
+
+    def law(self, law: Law | None = None) -> Law:
+        """Return a formula, by default the best, in the form in which it is shown."""
+        law = law or self.search.archive.best
+        shown = Sum((*law.formula.terms, Term(self.offset, (), True)))
+        shown = self.search.normal(shown, cleared=True) or shown
+        if self.language.dimensions is not None:
+            shown = with_units(shown, self.language.dimensions)[0]
+        prefix = self.language.written(shown)
+        if prefix is None and self.offset:  # there is no room for the offset beside it
+            shown = Sum((Term(self.offset, (), True),))
+            prefix = write(shown)
+        return replace(law, formula=shown, prefix=prefix) if prefix else law
 
     def predict(self, law: Law) -> F64:
         return values_of(law.formula, self.X.T)
@@ -169,7 +191,7 @@ class Stages:
         """Say whether the search may go on, if it is to end by so many seconds of full effort."""
         share = self.work / (self.effort * _STAGE.usual_seconds)
         self.stopped = self.stopped or not self._carry_on(share / (1 + share))
-        return not self.stopped and self.work < seconds * self.effort
+        return not self.stopped and self.work < min(seconds * self.effort, self._most_seconds)
 
     def _grow(self, seconds: float, patience: float = 1.0) -> None:
         """Grow formulas until one is exact, none has been better for a while, or time is up."""
@@ -208,7 +230,7 @@ class Stages:
             self.settled, turn = self.search.is_exact or (self.settled and not turn), turn + 1
 
     def _confirm(self) -> None:
-        """A formula that is exact in absolute terms may still be wrong where the target is small."""
+        """Check that a formula which is exact in absolute terms is so on the small targets too."""
         softness, rows = self._softnesses()[0], self._first_rows(0)
         if self.search.is_exact and self.softness > softness:
             absolute = self.softness, self.search
@@ -243,13 +265,22 @@ class Stages:
         if best.error < _STAGE.clean:
             sizes = self.y
         self.search = self._new(rows, sizes, self.softness)
+        self.search.idle = old.idle if not self._may(math.inf) else 0
+        if len(rows) > _STAGE.few_rows:
+            used = {
+                s.column
+                for law in old.archive.front
+                for s, _ in law.prefix
+                if s.kind == Kind.VARIABLE
+            }
+            self.search.paired = sorted(used)
         carried = _STAGE.carried * _STAGE.first_rows // max(len(rows) // 4, _STAGE.first_rows)
         shortest = sorted(old.archive.laws.values(), key=lambda law: law.length)[:carried]
         shortest = [law for law in shortest if law.cost < _STAGE.long]
         self.search.fit(
             [Sum((Term(1.0),)), *(law.formula for law in old.archive.front)], loosen=False
         )
-        if not self.search.is_exact and not self.stopped and self.effort >= _STAGE.least_effort:
+        if not self.search.is_exact and self.effort >= _STAGE.least_effort and self._may(math.inf):
             self.search.forget()
             self.search.fit(law.formula for law in shortest)
 
@@ -300,7 +331,7 @@ class Stages:
             inner = Stages(
                 pure, self.y / scale, weights / weights.max() + 1e-300,
                 replace(self.language, dimensions=None), self.effort * _STAGE.units_share,
-                lambda _: self._may(math.inf),
+                lambda _: self._may(math.inf), self.effort * _STAGE.units_seconds,
             )  # fmt: skip
             inner.run([])
             self._borrowed += inner.work

@@ -61,8 +61,10 @@ def _moved(symbol: Symbol, column: int) -> Symbol:
 
 
 def _useful_columns(X: F64, y: F64) -> list[int]:
-    """Return the columns that vary, or of too many those that forward selection on ranks picks."""
+    """Return the distinct columns that vary. Of too many, forward selection on ranks picks."""
     varied = np.flatnonzero(X.min(axis=0) < X.max(axis=0))
+    varied = np.array(list({X[:, j].tobytes(): j for j in varied[::-1]}.values()), np.int64)
+    varied.sort()
     if len(varied) <= _STAGE.columns:
         return list(varied.tolist())
     ranks = np.column_stack([_ranks(column) for column in (*X.T[varied], y)])

@@ -24,6 +24,8 @@ class Costs:
          "asin": 5.0}
     )  # fmt: skip
     """A bracket or a function. The rarer it is in laws, the more it costs."""
+    named_function = 2.5
+    """Any other function is there because the caller expects it."""
     fitted = 6.5
     """A fitted number, when formulas are sorted by cost. It is about three digits."""
     fitted_power = 8.5
@@ -63,6 +65,8 @@ class Costs:
     write sqrt(1 - u**2/c**2) rather than sqrt(1/u**2 - 1/c**2)."""
     repeated_sum = 8.0
     """What a sum is taken to cost when the normal form weighs moving it through a bracket."""
+    uncleared = 10.0
+    """When a formula is shown, this outweighs what 1/(1/x + b) saves."""
     inner_fraction = 0.1
     """Of two equal forms, that with fewer divisions inside a bracket is chosen."""
 
@@ -105,6 +109,9 @@ class Fitting:
     prior_spread = 2.0
     """Before the data, a power is known to about this much, and a coefficient to this many times
     its size. It keeps the numbers that the data do not fix from moving far."""
+    power_floor = 1e-13
+    """When powers are snapped the error counts as at least this. A column that is a product of
+    others then leaves them free, in spite of the damping."""
     power_width = 4.0
     coefficient_width = 8.0
     """A number that is not simple is spread over this range, or over this many times its size."""
@@ -242,6 +249,10 @@ class Searching:
     """The best formula has got clearly better if its description is this much shorter."""
     suspect_cost = 70.0
     """A formula this dear can agree with a smooth law to ten digits without being it."""
+    short_limit = 30
+    shortened = 3
+    """Under a limit of fewer nodes than `short_limit`, the best formulas are often just too long.
+    After each parent, this many of those are cut down."""
     near = 1.05
     """A formula with at most this many times the best error may be the same law."""
     parent_seconds = 0.01
@@ -264,6 +275,8 @@ class Scatter:
 class Stages:
     """How rows and effort are shared out. Seconds are those of `Search.work` at effort 1."""
 
+    largest_offset = 1e7
+    """A target that is this many times as large as its range is searched without its median."""
     first_rows = 256
     few_rows = 400
     """The first stage has this many rows, or all if there are no more than `few_rows`."""
@@ -298,10 +311,10 @@ class Stages:
     """A search counts as this many nats worse if its weights do not suit its own residuals."""
     clean = 1e-5
     close = 2e-3
-    long = 80.0
+    long = 70.0
     """A target has little noise if the error is under `clean`, or under `close` while a formula
     that costs over `long` still pays for itself."""
-    persistent_seconds = 30.0
+    persistent_seconds = 25.0
     restart_seconds = 5.0
     """Such a target gets this much more time, in restarts of this length."""
     convincing = ((0.01, 60.0), (0.1, 35.0))
@@ -309,7 +322,9 @@ class Stages:
     witnesses = 5
     """This many formulas name the rows that may be wild."""
     units_share = 0.5
-    """The search among products without units gets this share of the effort."""
+    units_seconds = 5.0
+    """The search among products without units gets this share of the effort, and at most so many
+    seconds for each way to weigh the rows."""
 
 
 class Implicit(Screening):
@@ -351,7 +366,8 @@ class Finding:
     head_start = 2.0
     """The best law wins unless another model has a log likelihood higher by half of this."""
     longer = 2
-    """The front goes on for this many formulas past a law."""
+    plausible = 8.0
+    """The front goes on for `longer` formulas past a law, if they are within so many nats of it."""
     better = 0.999
     """A longer formula is on the front only with under this share of the error."""
     wrong = 1.5

@@ -1,6 +1,7 @@
 """Formulas as trees, in the shape in which a person would write them."""
 
 import math
+from collections.abc import Container
 from functools import reduce
 
 from sratlas_core.trees import CONSTANT, Node, Symbol, fold, operator, variable
@@ -12,10 +13,21 @@ type Prefix = list[Node]
 _NAMED_POWERS = {0.5: "sqrt", 2.0: "square", 3.0: "cube"}
 
 
-def write(formula: Sum, has_pow: bool = True) -> Prefix:
-    """Return a formula's nodes in prefix order. Without `has_pow`, use squares and roots."""
+def write(formula: Sum, operators: Container[str] = ("pow", "sub")) -> Prefix:
+    """Return a formula's nodes in prefix order. Powers and differences suit the `operators`."""
     written = _sum(formula)
-    return written if has_pow else fold(written, _without_pow)
+    written = written if "pow" in operators else fold(written, _without_pow)
+    return written if "sub" in operators else fold(written, _without_sub)
+
+
+def _without_sub(symbol: Symbol, value: float, children: list[Prefix]) -> Prefix:
+    """Add a term with a negative coefficient, in place of subtracting it."""
+    if symbol.name == "sub":
+        left, right = children
+        at = next(at for at, (s, _) in enumerate(right) if s.name not in ("mul", "div"))
+        if right[at][0] == CONSTANT:
+            return _apply("add", left, [*right[:at], *_number(-right[at][1]), *right[at + 1 :]])
+    return [(symbol, value), *(node for child in children for node in child)]
 
 
 def _without_pow(symbol: Symbol, value: float, children: list[Prefix]) -> Prefix:

@@ -9,13 +9,14 @@ from sratlas_search.seeding import selection, tuning
 from sratlas_search.seeding.finishing import Finished, Finisher
 from sratlas_search.seeding.fitting import Fit
 from sratlas_search.seeding.judging import judge
+from sratlas_search.seeding.laws import Laws, Leader
 from sratlas_search.seeding.search import Search
 from sratlas_search.seeding.single_terms import SingleTerms
 
 
 def choose_seeds(
-    search: Search, finisher: Finisher, size: int, least_r2: float = 0.0
-) -> list[Finished]:
+    search: Search, finisher: Finisher, laws: Laws, size: int, least_r2: float = 0.0
+) -> list[Finished | Leader]:
     """Return up to `size` distinct seeds, by falling R².
 
     The first is the model that should do best on new rows. If its R² is under `least_r2`, the most
@@ -23,14 +24,16 @@ def choose_seeds(
     """
     tuned, limit = tuning.Choosing, search.breeder.rules.max_length
     candidates = selection.by_turns([c for c in search.ranked if c.length <= limit])
-    finalists = [finished for _, finished in judge(candidates[: tuned.finalists], finisher).own]
+    judged = [finished for _, finished in judge(candidates[: tuned.finalists], finisher).own]
+    law = laws.leader(judged[0] if judged else None, finisher.dataset.table)
+    finalists: list[Finished | Leader] = [law, *judged] if law else [*judged]
     others = (c.fit for c in candidates[tuned.finalists :] if c.fit.training > tuned.same_r2)
     seeds = _Chosen(finalists[0].r2 if finalists else 1.0)
     plausible = sorted((f for f in finalists if f.r2 <= seeds.ceiling), key=lambda f: -f.r2)
     leading = selection.front([len(f.prefix) for f in plausible], [f.r2 for f in plausible])
     seeds.add(finalists[:1], size)
     seeds.add((f for f, leads in zip(plausible, leading, strict=True) if leads), size)
-    pool, terms = chain((f.fit for f in plausible), others), SingleTerms(search)
+    pool, terms = chain((f.fit for f in plausible if f.fit), others), SingleTerms(search)
     if size > tuned.crowd:
         _fill_in_bulk(seeds, list(pool), terms, finisher, size)
     else:
@@ -50,10 +53,10 @@ class _Chosen:
 
     def __init__(self, ceiling: float) -> None:
         self.ceiling = ceiling
-        self.kept: list[Finished] = []
+        self.kept: list[Finished | Leader] = []
         self._errors: set[int] = set()
 
-    def add(self, seeds: Iterable[Finished | None], most: int) -> None:
+    def add(self, seeds: Iterable[Finished | Leader | None], most: int) -> None:
         for seed in filter(None, seeds):
             key = round(seed.r2 / tuning.Choosing.same_r2)
             if len(self.kept) < most and seed.r2 <= self.ceiling and key not in self._errors:
@@ -73,7 +76,7 @@ def _fill(
         offered += islice(pool, max(0, offers - len(offered)))
         if not offered:
             return
-        before, recent = len(seeds.kept), [seed.fit for seed in seeds.kept[-tuned.batch :]]
+        before, recent = len(seeds.kept), [s.fit for s in seeds.kept[-tuned.batch :] if s.fit]
         chosen = selection.diverse(recent, offered, wanted * tuned.barren_growth**barren, random)
         seeds.add(finisher.finish([offered[i] for i in chosen], 0), size)
         offered = [offered[i] for i in np.setdiff1d(np.arange(len(offered)), chosen)]

@@ -92,7 +92,7 @@ def find_finalists(
         wanted = progress is None or progress(share, so_far)
         return wanted and not run.search.fits_only_noise(effort)
 
-    run.spend(effort, Start(start, run.dataset, rules), goes_on)
+    run.spend(effort, [Start(start, run.dataset, rules)], goes_on)
     return so_far()
 
 

@@ -43,7 +43,7 @@ class Run:
     def spend(
         self,
         effort: float,
-        start: Start | None = None,
+        starts: Sequence[Start] = (),
         goes_on: Callable[[float], bool] = lambda _: True,
     ) -> None:
         """Search, starting from the atlas's own expressions and the caller's individuals.
@@ -53,7 +53,7 @@ class Run:
         search, due = self.search, tuning.Checking.first
         longest = search.breeder.longest
         given = own_models(self._library, self.dataset, self._rules, longest)
-        given += start.models(longest) if start else []
+        given += [model for start in starts for model in start.models(longest)]
         going = True
         while going:
             search.advance(given)

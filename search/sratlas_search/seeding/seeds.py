@@ -15,6 +15,7 @@ from sratlas_search.seeding import selection, tuning
 from sratlas_search.seeding.choosing import choose_seeds
 from sratlas_search.seeding.collecting import uncollected
 from sratlas_search.seeding.finishing import Finisher
+from sratlas_search.seeding.laws import Laws
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.running import Run
 from sratlas_search.seeding.start import Start
@@ -42,25 +43,27 @@ def seed_population(
     """
     rules = Rules.of(dialect, operators, max_length, max_depth)
     random = np.random.default_rng(random_state)
-    run = Run(library, Table.of(X, y, sample_weight), rules, random)
+    table = Table.of(X, y, sample_weight)
+    run = Run(library, table, rules, random)
     given = Start(start, run.dataset, rules)
-    run.spend(effort, given)
+    laws = Laws(table, rules, effort, random_state)
+    run.spend(laws.effort_left, [given, Start(laws.trees, run.dataset, rules)])
     if given.dataset.table is not run.dataset.table:  # the wild rows have changed
         given = Start(start, run.dataset, rules)
-    return _population(run, given, rules, size)
+    return _population(run, laws, given, rules, size)
 
 
 @uncollected()
-def _population(run: Run, given: Start, rules: Rules, size: int) -> Seeds:
+def _population(run: Run, laws: Laws, given: Start, rules: Rules, size: int) -> Seeds:
     """Choose the seeds, and put the caller's best individual first if none is as good."""
     champion = given.champion()
     least_r2 = champion.r2 if champion else 0.0
-    chosen = choose_seeds(run.search, Finisher(run.dataset, rules), size, least_r2)
+    chosen = choose_seeds(run.search, Finisher(run.dataset, rules), laws, size, least_r2)
 
     plain = Trees.from_prefixes(seed.prefix for seed in chosen)
     trees = rules.native(plain)
     rows = [
-        _Row(text, seed.r2, seed.fit.form.entries(), False)
+        _Row(text, seed.r2, seed.fit.form.entries() if seed.fit else (), False)
         for text, seed in zip(to_text(plain), chosen, strict=True)
     ]
     if champion and not (rows and rows[0].r2 >= champion.r2):

@@ -16,10 +16,12 @@ from sratlas_search.seeding.breeding import Candidate
 from sratlas_search.seeding.choosing import choose_seeds
 from sratlas_search.seeding.finishing import Finisher
 from sratlas_search.seeding.fitting import Fit
+from sratlas_search.seeding.laws import Laws
 from sratlas_search.seeding.quick_writing import quick_prefix
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.running import Run
 from sratlas_search.seeding.sample import Dataset
+from sratlas_search.seeding.start import Start
 from sratlas_search.seeding.table import Table
 
 
@@ -77,15 +79,16 @@ def fitted_models(
 
     rules = Rules.of("infix", None, tuning.Surveying.max_length, None)
     random = np.random.default_rng(random_state)
-    run = Run(library, Table.of(X, y), rules, random, watch)
-    run.spend(effort)
+    run = Run(library, table := Table.of(X, y), rules, random, watch)
+    laws = Laws(table, rules, effort, random_state)
+    run.spend(laws.effort_left, [Start(laws.trees, run.dataset, rules)])
     search, dataset = run.search, run.dataset
     finisher = Finisher(dataset, rules)
     if seeds is None:
         seeds = int(np.clip(tuning.Surveying.seed_outputs // len(y), *tuning.Surveying.seeds))
-    chosen = choose_seeds(search, finisher, seeds)[:count]
+    chosen = choose_seeds(search, finisher, laws, seeds)[:count]
     # A seed keeps the form of the model that it was refitted from.
-    forms = {seed.fit.form for seed in chosen}
+    forms = {seed.fit.form for seed in chosen if seed.fit}
     for candidate in search.ranked:
         if candidate.fit.form in forms:
             met.pop(_identity(candidate.fit), None)

@@ -371,6 +371,30 @@ class Searching:
     """A round has shortened it if the penalised loss fell by this, the least that a node costs."""
 
 
+class Laws:
+    """How the search for laws is used."""
+
+    seconds = 4.0
+    """An effort of 1 takes about this many processor seconds, by `laws.search.Search.work`."""
+    share = 0.25
+    """The search for laws takes at most this share of the effort. Most laws need less."""
+    effort = 0.3
+    """Its own effort is this many times seeding's, which gives its first stage that whole share."""
+    after_exact = 0.25
+    """With an exact law in hand, this share of the remaining effort is enough for other seeds."""
+    close = 0.1
+    """The best model is put in the laws' normal form only if its error is under this."""
+    boxes = 512
+    """A law leads only if it is proven continuous within this many boxes."""
+    few_rows = 30
+    """On no more rows than this, a closer fit is no evidence against a law."""
+    most_rows = 8192
+    node_cost = 1.0
+    head_start = 2.0
+    """On more, counting up to `most_rows`, a model must gain `head_start` in log likelihood over
+    the law, and `node_cost` for each extra node."""
+
+
 class Checking:
     """How the search watches for wild rows."""
 

@@ -1,0 +1,93 @@
+"""A short search for laws, whose formulas start the evolutionary search and may lead the seeds."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sratlas_core.evaluate import evaluate
+from sratlas_core.trees import Node, Trees
+from sratlas_search.laws.language import Language
+from sratlas_search.laws.stages import Stages
+from sratlas_search.laws.table import Sample
+from sratlas_search.proving import ranges
+from sratlas_search.seeding import tuning
+from sratlas_search.seeding.finishing import Finished
+from sratlas_search.seeding.rules import Rules
+from sratlas_search.seeding.table import Table
+
+
+@dataclass(frozen=True)
+class Leader:
+    """A law as a seed. It has the fields of `Finished`, but no model of the evolutionary search."""
+
+    prefix: list[Node]
+    r2: float
+    fit: None = None
+
+
+class Laws:
+    """The formulas that a share of seeding's effort finds, within an engine's rules."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, table: Table, rules: Rules, effort: float, random_state: int) -> None:
+        tuned, self._rules = tuning.Laws, rules
+        self._sample = sample = Sample.of(table.X, table.y, table.given, _NONE, random_state)
+        language = Language(rules.unprotected, rules.max_length)
+        if rules.weighted or rules.max_depth < math.inf:
+            longest = rules.max_length * (1 + 2 * rules.weighted)
+            language = replace(language, max_length=longest, fits=self._fits)
+        seconds = tuned.share * effort * tuned.seconds
+        self._stages = stages = Stages(
+            sample.X,
+            sample.y,
+            sample.weights,
+            language,
+            effort * tuned.effort,
+            most_seconds=seconds,
+        )
+        stages.run([])
+        left = effort - min(stages.work, seconds) / tuned.seconds
+        self.effort_left = left * (tuned.after_exact if stages.search.is_exact else 1)
+        """The effort for the evolutionary search."""
+        front = (law.prefix for law in stages.search.archive.front[1:])
+        self.trees = sample.widened(Trees.from_prefixes(front))
+        """The best formula of each cost."""
+
+    def _fits(self, tree: Trees) -> bool:
+        return bool(self._rules.fit(self._rules.plain(tree))[0])
+
+    @np.errstate(all="ignore")
+    def leader(self, rival: Finished | None, table: Table) -> Leader | None:
+        """Return the law, if it should be the first seed in place of the search's best model.
+
+        That model is first given to the search for laws, which may find a simpler form of it.
+        """
+        tuned, stages, sample = tuning.Laws, self._stages, self._sample
+        if rival and 1 - rival.r2 < tuned.close and not stages.search.is_done:
+            tree = Trees.from_prefixes([rival.prefix])
+            stages.adopt(filter(None, sample.formulas(tree)))
+        if not stages.is_convincing:
+            return None
+        plain = self._rules.plain(sample.widened(Trees.from_prefixes([stages.law().prefix])))
+        values, box = evaluate(plain, table.X), np.column_stack([table.X.min(0), table.X.max(0)])
+        r2 = float(table.compare(values).r2[0])
+        sound = (
+            r2 > 0
+            and self._rules.fit(plain)[0]
+            and np.isfinite(ranges(plain, box, tuned.boxes)).all()
+        )
+        if not sound or (evaluate(self._rules.native(plain), table.X) != values).any():
+            return None
+        if rival and len(table.y) > tuned.few_rows and not stages.search.is_exact:
+            # On many rows, a model that fits clearly better than its extra nodes explain is better.
+            loss = min(len(table.y), tuned.most_rows) / 2 * np.log((1 - r2) / (1 - rival.r2))
+            if (
+                not loss
+                < tuned.node_cost * (len(rival.prefix) - plain.lengths[0]) + tuned.head_start
+            ):
+                return None
+        return Leader(plain.prefix(0), r2)
+
+
+_NONE = Trees.from_prefixes([])
