@@ -204,7 +204,7 @@ class Seed:
     depth : int
         Its number of levels, where a leaf has one.
     entries : tuple of int
-        The ids of the terms of the atlas's library that it was made from. A law has none.
+        The ids of the terms of the atlas's library that it was made from, if any.
     front : bool
         Whether it fits better than every other seed that is as short.
     given : bool

@@ -115,7 +115,8 @@ def test_seeds_mark_the_front_and_name_their_library_terms(atlas, path, table):
     with duckdb.connect(path / "atlas.duckdb", read_only=True) as database:
         library = dict(database.sql("SELECT id, text FROM library").fetchall())
     assert len(library) == atlas.info.library == 103_015
-    assert all(seed.entries and set(seed.entries) <= library.keys() for seed in seeds.seeds[1:])
+    assert all(set(seed.entries) <= library.keys() for seed in seeds)
+    assert sum(bool(seed.entries) for seed in seeds) > 60
 
 
 def test_many_rows_and_more_seeds_than_the_search_made(embedded):

@@ -13,6 +13,7 @@ from sratlas_core.arrays import F64
 from sratlas_search.laws import tuning
 from sratlas_search.laws.formula import ONE, Product, Sum, Term, applied, product_values
 from sratlas_search.laws.growing import Grower
+from sratlas_search.laws.rows import TINY
 
 _STAGE = tuning.Implicit
 
@@ -77,6 +78,9 @@ def relations(grower: Grower, job: int) -> Iterator[Sum]:
             return
         parts = [*parts, max(found, key=lambda pair: pair[0])[1]]
         parts += [((), False)] * (((), False) not in parts)
+        sizes = np.abs(relation.design(parts)).max(axis=0)
+        if not ((sizes > TINY) & (sizes < 1 / TINY)).all():
+            return
         parts, coefficients, error = relation.pruned(parts)
         if parts not in seen and (not rational or any(below for _, below in parts)):
             yield from _formula(parts, coefficients, transform)

@@ -98,7 +98,9 @@ class Search:
         close = self.archive.best.error < _STAGE.implicit_error
         if close and self.parents >= _STAGE.implicit_after and not self.is_done:
             jobs = list(islice(self._jobs, _STAGE.implicit_jobs))
-            found = _in_parallel(lambda job: list(implicit.relations(self.grower, job)), jobs)
+            found = _in_parallel(
+                lambda job: list(_until_overflow(implicit.relations(self.grower, job))), jobs
+            )
             self.fit(chain.from_iterable(found))
         self.idle = 0 if self.archive.best.length < before - _STAGE.progress else self.idle + 1
         return True
@@ -223,7 +225,7 @@ class Search:
 
 def _until_overflow(formulas: Iterator[Sum]) -> Iterator[Sum]:
     """Yield a move's formulas, until their numbers leave the range of a float."""
-    with suppress(ArithmeticError):
+    with suppress(ArithmeticError, np.linalg.LinAlgError):
         yield from formulas
 
 
