@@ -20,6 +20,8 @@ from sratlas_search.finding.findings import Findings, Found, Knowledge, Progress
 from sratlas_search.finding.fronts import as_found, front_around, normalised
 from sratlas_search.laws import scatter, tuning
 from sratlas_search.laws.language import OPERATORS, Language
+from sratlas_search.laws.pool import Pool
+from sratlas_search.laws.reducing import guesses_from_units
 from sratlas_search.laws.stages import Stages
 from sratlas_search.laws.table import Sample
 from sratlas_search.outliers import wild_residuals
@@ -63,12 +65,15 @@ class _Finder:
         )
         self.share = 0.0
         self.stages = Stages(
-            sample.X, sample.y, sample.weights, sample.narrowed(language), effort, self._carry_on
+            Pool(sample.X, sample.y, sample.weights),
+            sample.narrowed(language),
+            effort,
+            self._carry_on,
         )
 
     def run(self) -> Findings:
         stages = self.stages
-        stages.run([formula for formula in self.sample.formulas(self.guesses) if formula])
+        stages.run([*filter(None, self.sample.formulas(self.guesses)), *guesses_from_units(stages)])
         can_evolve = {"add", "mul"} <= expressible(stages.language.operators)
         if stages.stopped or stages.is_convincing or not can_evolve:
             return self._from_laws()
@@ -76,8 +81,8 @@ class _Finder:
         from sratlas_search.seeding.finalists import find_finalists
 
         laws, chosen = self._laws()
-        relative = scatter.span(stages.y) > _STAGE.relative_span
-        softness = stages.softness if relative else math.inf
+        relative = scatter.span(stages.pool.y) > _STAGE.relative_span
+        softness = stages.search.softness if relative else math.inf
         outcome = partial(self._from_finalists, laws, chosen, softness)
 
         def report(share: float, so_far: Callable[[], Finalists]) -> bool:
@@ -128,14 +133,14 @@ class _Finder:
 
     def _from_laws(self) -> Findings:
         laws, chosen = self._laws()
-        stages, wild = self.stages, self.sample.rows[self.stages.wild]
-        weights = self._weights(laws[chosen], stages.softness)
+        stages, wild = self.stages, self.sample.rows[self.stages.pool.wild]
+        weights = self._weights(laws[chosen], stages.search.softness)
         if len(self.sample.rows) == tuning.Sampling.rows:  # there are rows that it has not seen
             used = np.flatnonzero(weights)
             rows = used if len(used) < len(weights) else slice(None)
             predicted = evaluate(laws[chosen].tree, self.X)[0][rows]
             wild = used[wild_residuals(self.X[rows], self.y[rows], predicted, weights[rows])]
-        return self._findings(laws, chosen, np.sort(wild), stages.softness)
+        return self._findings(laws, chosen, np.sort(wild), stages.search.softness)
 
     def _from_finalists(
         self, laws: list[Found], law: int, softness: float, finalists: Finalists

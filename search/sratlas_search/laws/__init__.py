@@ -4,5 +4,6 @@ A formula is a sum of products of powers (`formula`). Every power of every colum
 be fitted as a real number (`fitting`) and then snapped to a simple one (`snapping`), so one fit
 tries a whole family of formulas. The moves (`starting`, `growing`, `reshaping`) need only propose
 the outline, and `screening` tells them which outlines are worth a fit. `search` keeps the results
-in an `archive`, where they compete by `description` length in one `normal` form.
+in an `archive`, where they compete by `description` length in one `normal` form. `stages` runs it
+all, and is the place to start reading.
 """

@@ -41,6 +41,7 @@ def _describe(formula: Sum, inner: bool) -> tuple[float, int, int, int]:
     for term in terms:
         cost += _COSTS.term if term.factors else _COSTS.constant_term
         cost += coefficient_cost(term.coefficient, term.fitted)
+        cost += _COSTS.minus * (term.coefficient < 0)
         for base, power, loose in term.factors:
             cost, powers = cost + power_cost(power, loose), powers + loose
             if not isinstance(base, int):

@@ -5,13 +5,23 @@ rational function, or the root or exponential of one, with no starting values to
 """
 
 from collections.abc import Callable, Iterator
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
 
 from sratlas_core.arrays import F64
 from sratlas_search.laws import tuning
-from sratlas_search.laws.formula import ONE, Product, Sum, Term, applied, product_values
+from sratlas_search.laws.formula import (
+    ONE,
+    Factor,
+    Product,
+    Sum,
+    Term,
+    applied,
+    merged,
+    product_values,
+)
 from sratlas_search.laws.growing import Grower
 from sratlas_search.laws.rows import TINY
 
@@ -65,6 +75,10 @@ def relations(grower: Grower, job: int) -> Iterator[Sum]:
     )
     weights /= np.abs(weights * values).max()
     relation = _Relation(values, weights, rows.columns)
+    for every in _all_parts(rows.width, rows.count // _STAGE.rows_per_part, rational):
+        if relation.is_finite(every) and relation.error(every) < _STAGE.exact:
+            yield from _formula(*relation.pruned(every)[:2], transform)
+            return
     parts: list[_Part] = [((), False)]
     seen = []
     for _ in range(min(_STAGE.steps, rows.count // _STAGE.rows_per_part)):
@@ -78,8 +92,7 @@ def relations(grower: Grower, job: int) -> Iterator[Sum]:
             return
         parts = [*parts, max(found, key=lambda pair: pair[0])[1]]
         parts += [((), False)] * (((), False) not in parts)
-        sizes = np.abs(relation.design(parts)).max(axis=0)
-        if not ((sizes > TINY) & (sizes < 1 / TINY)).all():
+        if not relation.is_finite(parts):
             return
         parts, coefficients, error = relation.pruned(parts)
         if parts not in seen and (not rational or any(below for _, below in parts)):
@@ -87,6 +100,18 @@ def relations(grower: Grower, job: int) -> Iterator[Sum]:
         seen.append(parts)
         if error < _STAGE.exact or seen.count(parts) > 1:
             return
+
+
+def _all_parts(width: int, most: int, rational: bool) -> Iterator[list[_Part]]:
+    """Yield all the products of up to one column, of up to two, and so on, while they are few."""
+    parts: list[_Part] = [((), False)]
+    for degree in range(1, _STAGE.degree + 1):
+        for columns in combinations_with_replacement(range(width), degree):
+            product = merged(map(Factor, columns))
+            parts = [*parts, (product, False), *[(product, True)] * rational]
+            if len(parts) > min(most, _STAGE.most_parts):
+                return
+        yield parts
 
 
 class _Relation:
@@ -101,6 +126,14 @@ class _Relation:
             product_values(product, self.columns) * (-self.target if below else self.weights)
             for product, below in parts
         ]).T  # fmt: skip
+
+    def is_finite(self, parts: list[_Part]) -> bool:
+        sizes = np.abs(self.design(parts)).max(axis=0)
+        return bool(((sizes > TINY) & (sizes < 1 / TINY)).all())
+
+    def error(self, parts: list[_Part]) -> float:
+        residual = self.space(parts)[-1]
+        return float(residual @ residual / (self.target @ self.target))
 
     def space(self, parts: list[_Part]) -> F64:
         """Return an orthonormal basis of the parts, and then the residual."""

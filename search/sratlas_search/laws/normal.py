@@ -7,7 +7,7 @@ from typing import TypeGuard
 from sratlas_core.operators import OPERATORS
 from sratlas_search.laws import tuning
 from sratlas_search.laws.description import coefficient_cost, power_cost, signature
-from sratlas_search.laws.formula import WAVES, Factor, Product, Sum, Term, merged, raised
+from sratlas_search.laws.formula import WAVES, Factor, Product, Sum, Term, merged
 from sratlas_search.laws.simple import POWERS, simple
 
 _ODD = ("sin", "tanh", "atan", "asin")
@@ -58,14 +58,18 @@ class Normaliser:
             elif power:
                 part = self._power(Sum(self._terms(base.terms), base.function), power, loose)
                 coefficient, fitted = coefficient * part.coefficient, fitted or part.fitted
-                factors += part.factors
+                for inner in part.factors:
+                    if isinstance(inner.base, int) or inner.base.function != "exp":
+                        factors.append(inner)
+                    else:
+                        exponent += inner.base.terms
         if exponent:
             part = self._exponential(self._terms(exponent))
             coefficient, fitted = coefficient * part.coefficient, fitted or part.fitted
             factors += part.factors
         term = Term(coefficient, merged(factors), fitted)
         for factor in term.factors:
-            if _is_bracket(factor.base):
+            if is_bracket(factor.base):
                 term = self._balanced(term, factor)
         ordered = in_order(map(_exact_power, merged(term.factors)))
         return _term(term.coefficient, ordered, term.fitted)
@@ -90,7 +94,7 @@ class Normaliser:
                 lone = _term(math.pow(coefficient, 1 / inner.power), (Factor(inner.base),), loose)
                 return Term(inner.power**power, (Factor(Sum((lone,), "log"), power),), inner.fitted)
         if function in WAVES and whole:
-            terms, function, sign = _in_phase(terms, function)
+            terms, function, sign = in_phase(terms, function)
         if terms[0].coefficient < 0 and (function == "cos" or (function in _ODD and whole)):
             terms = tuple(term.scaled(-1) for term in terms)
             sign = sign if function == "cos" else -sign
@@ -205,70 +209,7 @@ class _Clearing(Normaliser):
         return shifts
 
 
-def tidy(formula: Sum) -> Sum:
-    """Open the brackets that a move has left idle, and change nothing else before a fit."""
-    terms: list[Term] = []
-    for coefficient, old, fitted in formula.terms:
-        factors: list[Factor] = []
-        for base, power, loose in old:
-            base = base if isinstance(base, int) else tidy(base)
-            plain = () if isinstance(base, int) or base.function else base.terms
-            if len(plain) == 1 and power % 1 == 0 and (inner := plain[0]).coefficient:
-                coefficient *= inner.coefficient**power
-                fitted |= inner.fitted
-                factors += raised(inner.factors, power)
-            else:
-                factors.append(Factor(base, power, loose))
-        term = Term(coefficient, merged(factors), fitted)
-        base, power, _ = term.factors[0] if len(term.factors) == 1 else Factor(0)
-        if abs(coefficient) == 1 and not fitted and power == 1 and _is_bracket(base):
-            terms += [inner.scaled(coefficient) for inner in base.terms]
-        else:
-            terms.append(term)
-    alike: dict[frozenset[Factor], Term] = {}
-    for term in terms:
-        same = alike.get(key := frozenset(term.factors))
-        alike[key] = Term(same.coefficient + term.coefficient, same.factors, True) if same else term
-    terms = list(alike.values())
-    if formula.function in WAVES and len(terms) > 1 and not terms[-1].fitted:
-        moving, function, _ = _in_phase(tuple(terms), formula.function)
-        return Sum(moving, function)
-    return Sum(tuple(terms), formula.function)
-
-
-def as_decimals(formula: Sum) -> Sum:
-    """Return a formula in which every coefficient but 1 and -1 counts as fitted."""
-    terms = (
-        Term(
-            coefficient,
-            tuple(
-                f if isinstance(f.base, int) else f._replace(base=as_decimals(f.base))
-                for f in factors
-            ),
-            fitted or abs(coefficient) != 1,
-        )
-        for coefficient, factors, fitted in formula.terms
-    )
-    return Sum(tuple(terms), formula.function)
-
-
-def bracketed(terms: Iterable[Term], power: float = 1.0) -> Term:
-    """Return terms as one, whose bracket starts with a coefficient of 1."""
-    first, *others = terms
-    scale = first.coefficient
-    inner = (
-        Term(1.0, first.factors),
-        *(Term(t.coefficient / scale, t.factors, True) for t in others),
-    )
-    return Term(scale, (Factor(Sum(inner), power),), True)
-
-
-def ratio(term: Term, to: Term) -> Term:
-    factors = merged([*term.factors, *raised(to.factors, -1)])
-    return Term(term.coefficient / to.coefficient, factors, True)
-
-
-def _is_bracket(base: int | Sum) -> TypeGuard[Sum]:
+def is_bracket(base: int | Sum) -> TypeGuard[Sum]:
     return not isinstance(base, int) and not base.function and len(base.terms) > 1
 
 
@@ -310,7 +251,7 @@ def _opened(term: Term) -> tuple[Term, ...]:
     return opened if after <= before + tuning.Costs.functions[""] + tuning.Costs.term else (term,)
 
 
-def _in_phase(terms: tuple[Term, ...], function: str) -> tuple[tuple[Term, ...], str, float]:
+def in_phase(terms: tuple[Term, ...], function: str) -> tuple[tuple[Term, ...], str, float]:
     """Take whole quarter turns out of a wave's phase, and return its terms, function and sign."""
     if terms[-1].factors:
         return terms, function, 1.0

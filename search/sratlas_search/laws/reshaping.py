@@ -7,7 +7,9 @@ from itertools import combinations, islice, permutations
 import numpy as np
 
 from sratlas_search.laws import tuning
+from sratlas_search.laws.edits import bracketed, ratio
 from sratlas_search.laws.formula import (
+    FUNCTIONS,
     ONE,
     WAVES,
     Factor,
@@ -19,7 +21,9 @@ from sratlas_search.laws.formula import (
     merged,
     raised,
 )
-from sratlas_search.laws.normal import bracketed, ratio
+
+_ALIKE = {"sin": [""], "asin": ["sin"], "tanh": ["atan", "sin"], "atan": ["tanh"]}
+"""Functions that agree near zero."""
 
 
 def reshapings(formula: Sum) -> Iterator[Sum]:
@@ -145,12 +149,24 @@ def _changes_of_factor(outline: Outline, number: int) -> Iterator[Sum]:
             yield outline.with_factor(
                 number, applied("", ONE, doubled.scaled(-1), power=sign), over
             )
-    if function in ("sin", "tanh", "atan", "asin"):
-        for other in {"sin": [""], "asin": ["sin"], "tanh": ["atan", "sin"], "atan": ["tanh"]}[
-            function
-        ]:
+    if function in _ALIKE:
+        for other in _ALIKE[function]:
             yield outline.with_factor(number, applied(other, *terms, power=power))
-    if function in WAVES and len(terms) > 1 and not terms[-1].factors:
+    if function == "tanh" and abs(power) == 1:
+        doubled = ONE.times(applied("exp", *(term.scaled(2) for term in terms)))
+        fraction = rest.scaled(-2 * power).times(applied("", doubled, Term(power), power=-1.0))
+        yield outline.with_term(holder, rest, fraction)
+    if function and function not in FUNCTIONS:  # it may be odd or even
+        yield outline.with_terms(number, (term.scaled(-1) for term in terms))
+    if function in WAVES:
+        yield from _changes_of_wave(outline, number, rest)
+
+
+def _changes_of_wave(outline: Outline, number: int, rest: Term) -> Iterator[Sum]:
+    """Yield `rest` times a wave with a simpler phase, as a series, and by the usual identities."""
+    (terms, function), power = outline.sums[number], outline.factor(number).power
+    holder = outline.holders[number][0]
+    if len(terms) > 1 and not terms[-1].factors:
         phase = terms[-1].coefficient
         quarter = Term(round(phase / (math.pi / 2)) * math.pi / 2)
         yield outline.with_terms(number, (*terms[:-1], quarter))
@@ -158,13 +174,13 @@ def _changes_of_factor(outline: Outline, number: int) -> Iterator[Sum]:
         yield outline.with_factor(
             number, applied("", ONE, Term(-0.5, (applied("", *terms, power=2.0),)), power=power)
         )
-    if function in WAVES and power == 2:
+    if power == 2:
         partner = applied(WAVES[function == "sin"], *terms, power=2.0)
         yield outline.with_term(holder, rest, rest.scaled(-1).times(partner))
         double = applied("cos", *(term.scaled(2) for term in terms))
         sign = -0.5 if function == "sin" else 0.5
         yield outline.with_term(holder, rest.scaled(0.5), rest.scaled(sign).times(double))
-    if function in WAVES and power == 1:
+    if power == 1:
         halves = [term.scaled(0.5) for term in terms]
         if function == "sin":
             yield outline.with_factor(number, *(applied(f, *halves) for f in WAVES), scale=2.0)

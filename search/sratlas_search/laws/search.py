@@ -12,11 +12,12 @@ from sratlas_core.trees import Kind
 from sratlas_search.laws import implicit, tuning
 from sratlas_search.laws.archive import Archive, Law
 from sratlas_search.laws.description import describe, signature
+from sratlas_search.laws.edits import as_decimals, tidy
 from sratlas_search.laws.formula import Outline, Sum, is_tight, values_of
 from sratlas_search.laws.growing import Grower
 from sratlas_search.laws.hints import Hints
 from sratlas_search.laws.language import SNAPPED_COEFFICIENTS, SNAPPED_POWERS, Language
-from sratlas_search.laws.normal import Normaliser, as_decimals, tidy
+from sratlas_search.laws.normal import Normaliser
 from sratlas_search.laws.oddness import oddness
 from sratlas_search.laws.packing import pack, unpack
 from sratlas_search.laws.reshaping import reshapings, shortenings
@@ -32,7 +33,11 @@ _STAGE = tuning.Searching
 class Search:
     """Grows and reshapes the formulas in an archive, one parent at a time."""
 
-    def __init__(self, rows: Rows, language: Language, positive: list[int]) -> None:
+    def __init__(
+        self, rows: Rows, softness: float, language: Language, positive: list[int]
+    ) -> None:
+        self.softness = softness
+        """How the rows' weights take the errors to scale, as `scatter` defines it."""
         self.rows, self.language, self.archive = rows, language, Archive()
         self.normal = Normaliser(positive)
         self.parents = 0

@@ -7,8 +7,8 @@ import numpy as np
 
 from sratlas_core.arrays import F64
 from sratlas_search.laws import tuning
+from sratlas_search.laws.edits import bracketed
 from sratlas_search.laws.formula import Factor, Outline, Product, Sum, Term, merged
-from sratlas_search.laws.normal import bracketed
 from sratlas_search.laws.packing import pack
 from sratlas_search.laws.rows import Rows
 from sratlas_search.laws.screening import differentiate_formula

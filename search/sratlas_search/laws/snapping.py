@@ -210,15 +210,21 @@ def fit_and_snap(
     """
     model, work = new_model(code, values, logs, signs, centres, target, weights)
     states, terms, n = model.states, len(model.products), len(target)
-    loose, kept_values = np.empty(len(values), np.int64), np.empty((2, len(values)))
+    loose, kept_values = np.empty(len(values), np.int64), np.empty((3, len(values)))
     kept_states = np.empty((2, len(values)), np.int64)
     _copy(states, loose)
+    _copy(values, kept_values[2])
     for v in range(len(values)):
         states[v] = states[v] == FITTED
     for stage in range(2):
         error = fit(model, values, work, tuned.steps, loose_bar if stage else bar, tuned)
         if not np.isfinite(error):
             break
+        # A coefficient that has run far off was making up for a power, and would not come back.
+        astray = False
+        for t in range(model.firsts[1], terms):
+            change = values[t] / kept_values[2, t]
+            astray |= kept_values[2, t] != 0 and not 1 / tuned.astray < change < tuned.astray
         if _make_positive(model, values):
             prepare(model, values, work, False, tuned)
         _copy(values, kept_values[0])
@@ -243,7 +249,7 @@ def fit_and_snap(
             if not left:
                 break
             _restore(model, values, kept_values[1], kept_states[1])
-        _restore(model, values, kept_values[0], kept_states[0])
+        _restore(model, values, kept_values[2 * astray], kept_states[0])
         loosened = 0
         for v in range(len(values)):
             if loose[v] == LOOSE:

@@ -31,6 +31,8 @@ class Costs:
     fitted_power = 8.5
     odd_power = 6.5
     """An exact power that is not among the simple ones."""
+    minus = 0.01
+    """Of two equal formulas, that with fewer minus signs is chosen."""
     exact = 0.7
     exact_beside_fitted = 2.2
     """An exact coefficient costs this much beside what `simple` says."""
@@ -104,6 +106,8 @@ class Fitting:
     """Powers are loosened only while they are at most this share of the spare rows."""
     most_loose = 64
     """No more powers than this are loosened, since a step's time grows with their square."""
+    astray = 10.0
+    """If the first fit changes a coefficient's sign, or its size this much, the next starts anew."""
     loosening_gain = 4.0
     """A loosened fit is snapped only if it raises the log likelihood by half of this."""
     prior_spread = 2.0
@@ -335,6 +339,9 @@ class Implicit(Screening):
     steps = 14
     rows_per_part = 4
     """A relation gets at most this many products, and one for so many rows."""
+    degree = 5
+    most_parts = 60
+    """First, all the products up to this degree are tried at once, as far as they are this few."""
     idle = 0.3
     """A product is dropped if the error grows by less than this share without it."""
     exact = 1e-22

@@ -8,6 +8,7 @@ import numpy as np
 from sratlas_core.evaluate import evaluate
 from sratlas_core.trees import Node, Trees
 from sratlas_search.laws.language import Language
+from sratlas_search.laws.pool import Pool
 from sratlas_search.laws.stages import Stages
 from sratlas_search.laws.table import Sample
 from sratlas_search.proving import ranges
@@ -39,9 +40,7 @@ class Laws:
             language = replace(language, max_length=longest, fits=self._fits)
         seconds = tuned.share * effort * tuned.seconds
         self._stages = stages = Stages(
-            sample.X,
-            sample.y,
-            sample.weights,
+            Pool(sample.X, sample.y, sample.weights),
             language,
             effort * tuned.effort,
             most_seconds=seconds,
