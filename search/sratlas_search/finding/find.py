@@ -100,8 +100,10 @@ class _Finder:
             start=Trees.concatenate([trees, self.guesses]), rivals=trees, progress=report,
         )  # fmt: skip
         before = stages.search.archive.best
-        if not stages.stopped:
-            stages.adopt(filter(None, self.sample.formulas(finalists.trees[: finalists.own])))
+        best, errors = stages.search.archive.best.error, finalists.errors[: finalists.own]
+        close = np.flatnonzero(errors < min(_STAGE.close, best))[: _STAGE.adopted]
+        if len(close) and not stages.stopped:
+            stages.adopt(filter(None, self.sample.formulas(finalists.trees[close])))
         if stages.search.archive.best is not before and stages.is_convincing:
             return self._from_laws()
         return outcome(finalists)

@@ -110,6 +110,14 @@ class Search:
         self.idle = 0 if self.archive.best.length < before - _STAGE.progress else self.idle + 1
         return True
 
+    def has_met_noise(self) -> bool:
+        """Grow the best formula, and say whether it had room to grow and yet could not gain."""
+        best = self.archive.best
+        if len(best.prefix) > self.language.max_length - _STAGE.room:
+            return False
+        self._breed(best)
+        return self.archive.best.length > best.length - _STAGE.progress
+
     def _breed(self, parent: Law) -> None:
         """Fit a parent's reshapings, choose its larger children meanwhile, and then fit those."""
         reshaped = self._untried(_until_overflow(reshapings(parent.formula)))

@@ -63,6 +63,12 @@ class Stages:
         best = self.search.archive.best
         return best.error < _STAGE.clean or (best.error < _STAGE.close and best.cost > _STAGE.long)
 
+    @property
+    def _is_lawless(self) -> bool:
+        """Whether even a long formula fits only roughly, so that more work would find no law."""
+        best = self.search.archive.best
+        return any(best.error > error and best.cost > cost for error, cost in _STAGE.lawless)
+
     def run(self, guesses: list[Sum]) -> None:
         """Search, starting from some guesses as well."""
         self._begin(guesses)
@@ -78,14 +84,14 @@ class Stages:
         self._add_rows()
         if self._review_wild():
             self._move(self._informative(self.search.rows.count))
-        if not self.search.is_exact and not self._is_clean and self.may_go_on():
+        if not (self.search.is_exact or self._is_clean or self._is_lawless) and self.may_go_on():
             self.search.polish()
 
     def adopt(self, formulas: Iterable[Sum]) -> None:
         """Fit formulas from another search beside those of this one."""
-        before = self.search.archive.best
-        self.search.fit(formulas, loosen=self.search.rows.count <= _STAGE.few_rows)
-        if self.search.archive.best is not before:
+        before, few = self.search.archive.best, self.search.rows.count <= _STAGE.few_rows
+        self.search.fit(formulas, loosen=few)
+        if self.search.archive.best is not before and self.is_convincing:
             self.search.polish()
 
     def law(self, law: Law | None = None) -> Law:
@@ -164,6 +170,9 @@ class Stages:
         pool, found, turn = self.pool, [self.search], 0
         softnesses, until = pool.softnesses(), self.work / self.effort + _STAGE.persistent_seconds
         while not self.settled and self._is_clean and self.may_go_on(until):
+            if turn and self.search.has_met_noise():
+                self.settled = True
+                return
             if turn:
                 search = self._new(pool.few(turn), pool.y, softnesses[turn % len(softnesses)])
                 search.start()
@@ -196,7 +205,7 @@ class Stages:
                 self._move(self._informative(count))
                 if not approximate and not self.search.is_exact:
                     self._grow(seconds, patience)
-            if self.search.is_exact or self._is_clean:
+            if self.search.is_exact or self._is_clean or self._is_lawless:
                 return
 
     def _move(self, rows: I64) -> None:

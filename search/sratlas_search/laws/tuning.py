@@ -107,7 +107,7 @@ class Fitting:
     most_loose = 64
     """No more powers than this are loosened, since a step's time grows with their square."""
     astray = 10.0
-    """If the first fit changes a coefficient's sign, or its size this much, the next starts anew."""
+    """If a fit changes a coefficient's sign, or its size this much, the next starts anew."""
     loosening_gain = 4.0
     """A loosened fit is snapped only if it raises the log likelihood by half of this."""
     prior_spread = 2.0
@@ -257,6 +257,8 @@ class Searching:
     shortened = 3
     """Under a limit of fewer nodes than `short_limit`, the best formulas are often just too long.
     After each parent, this many of those are cut down."""
+    room = 10
+    """A formula has room to grow if it may have this many more nodes."""
     near = 1.05
     """A formula with at most this many times the best error may be the same law."""
     parent_seconds = 0.01
@@ -323,6 +325,8 @@ class Stages:
     """Such a target gets this much more time, in restarts of this length."""
     convincing = ((0.01, 60.0), (0.1, 35.0))
     """A formula is taken for the law if its error and cost are under one of these pairs."""
+    lawless = ((0.03, 65.0), (0.25, 35.0))
+    """A target has no short law if the best formula's error and cost are over one of these."""
     witnesses = 5
     """This many formulas name the rows that may be wild."""
     units_share = 0.5
@@ -370,6 +374,9 @@ class Finding:
     relative_span = 1e3
     """With no law found, errors are relative only in a target that spans this much. Others are
     judged by their R²."""
+    close = 0.1
+    adopted = 8
+    """Of the evolved models with an error under `close`, so many of the shortest may be a law."""
     head_start = 2.0
     """The best law wins unless another model has a log likelihood higher by half of this."""
     longer = 2
