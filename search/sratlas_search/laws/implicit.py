@@ -5,7 +5,7 @@ rational function, or the root or exponential of one, with no starting values to
 """
 
 from collections.abc import Callable, Iterator
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -55,30 +55,24 @@ type _Part = tuple[Product, bool]
 """A product, and whether it is in the denominator."""
 
 
+def exact_relations(grower: Grower, job: int, degree: int) -> Iterator[Sum]:
+    """Yield the formula for one job if all the products up to some degree fit it exactly."""
+    rows, (rational, place) = grower.rows, divmod(job, len(_TRANSFORMS))
+    relation, most = _relation(grower, _TRANSFORMS[place]), rows.count // _STAGE.rows_per_part
+    for every in islice(_all_parts(rows.width, most, bool(rational)), degree):
+        if relation and relation.is_finite(every) and relation.error(every) < _STAGE.exact:
+            yield from _formula(*relation.pruned(every)[:2], _TRANSFORMS[place])
+            return
+
+
 def relations(grower: Grower, job: int) -> Iterator[Sum]:
     """Yield ever closer formulas for one transform of the target, with or without a denominator."""
-    rows, transform, rational = (
-        grower.rows,
-        _TRANSFORMS[job % len(_TRANSFORMS)],
-        job >= len(_TRANSFORMS),
-    )
-    values = transform.forward(rows.y)
-    weights = rows.weights / np.abs(transform.slope(rows.y))
-    loses_sign = transform.function == "exp" or transform.power % 1
-    if loses_sign and np.ptp(np.sign(rows.y)):
+    rows, (rational, place) = grower.rows, divmod(job, len(_TRANSFORMS))
+    yield from (exact := list(exact_relations(grower, job, _STAGE.degree)))
+    transform = _TRANSFORMS[place]
+    if exact or not (relation := _relation(grower, transform)):
         return
-    if transform.function not in {"", *grower.functions} or not np.isfinite(values @ weights):
-        return
-    # Rows near a zero or a pole of the transform must not rule the fit.
-    weights = np.minimum(
-        weights, _STAGE.heaviest * np.median(np.abs(weights * values)) / np.abs(values)
-    )
-    weights /= np.abs(weights * values).max()
-    relation = _Relation(values, weights, rows.columns)
-    for every in _all_parts(rows.width, rows.count // _STAGE.rows_per_part, rational):
-        if relation.is_finite(every) and relation.error(every) < _STAGE.exact:
-            yield from _formula(*relation.pruned(every)[:2], transform)
-            return
+    values, weights = relation.values, relation.weights
     parts: list[_Part] = [((), False)]
     seen = []
     for _ in range(min(_STAGE.steps, rows.count // _STAGE.rows_per_part)):
@@ -102,10 +96,26 @@ def relations(grower: Grower, job: int) -> Iterator[Sum]:
             return
 
 
+def _relation(grower: Grower, transform: _Transform) -> _Relation | None:
+    """Return the linear fit for a transform, unless the target or the operators rule it out."""
+    rows = grower.rows
+    values = transform.forward(rows.y)
+    weights = rows.weights / np.abs(transform.slope(rows.y))
+    loses_sign = transform.function == "exp" or transform.power % 1
+    if loses_sign and np.ptp(np.sign(rows.y)):
+        return None
+    if transform.function not in {"", *grower.functions} or not np.isfinite(values @ weights):
+        return None
+    # Rows near a zero or a pole of the transform must not rule the fit.
+    heaviest = _STAGE.heaviest * np.median(np.abs(weights * values))
+    weights = np.minimum(weights, heaviest / np.abs(values))
+    return _Relation(values, weights / np.abs(weights * values).max(), rows.columns)
+
+
 def _all_parts(width: int, most: int, rational: bool) -> Iterator[list[_Part]]:
     """Yield all the products of up to one column, of up to two, and so on, while they are few."""
     parts: list[_Part] = [((), False)]
-    for degree in range(1, _STAGE.degree + 1):
+    for degree in count(1):
         for columns in combinations_with_replacement(range(width), degree):
             product = merged(map(Factor, columns))
             parts = [*parts, (product, False), *[(product, True)] * rational]

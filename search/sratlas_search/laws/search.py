@@ -81,6 +81,10 @@ class Search:
         self._jobs = iter(range(implicit.JOBS))
         self._waiting = list(products(self.rows, self.grower.atoms))
         self.fit([*starts(self.rows, self.language.functions), *self._waiting, *guesses])
+        for job in range(implicit.JOBS):
+            if not self.is_done:
+                degree = tuning.Implicit.first_degree
+                self.fit(_until_overflow(implicit.exact_relations(self.grower, job, degree)))
 
     def step(self) -> bool:
         """Grow one more parent, and say whether there was any."""
@@ -168,7 +172,8 @@ class Search:
 
     def fit(self, formulas: Iterable[Sum], bar: float = math.inf, loosen: bool = True) -> None:
         """Fit formulas, and keep the results that are under an error and have few rivals."""
-        self._fit(self._untried(formulas), bar, loosen)
+        if fresh := self._untried(formulas):
+            self._fit(fresh, bar, loosen)
 
     def _untried(self, formulas: Iterable[Sum]) -> list[Sum]:
         fresh = [formula for formula in dict.fromkeys(formulas) if formula not in self._tried]

@@ -301,7 +301,7 @@ class Stages:
     patient_cost = 8.0
     """A stage ends once `patience` parents have brought nothing better, and more the dearer the
     best formula is: by the square of its cost over `patient_cost`."""
-    exact_patience = 16
+    exact_patience = 40
     """A dear exact formula is accepted once this many parents have brought no cheaper one."""
     narrow_span = 2.0
     wide_span = 1e4
@@ -346,6 +346,8 @@ class Implicit(Screening):
     degree = 5
     most_parts = 60
     """First, all the products up to this degree are tried at once, as far as they are this few."""
+    first_degree = 2
+    """Those up to this degree are tried before any parent. Higher ones can imitate other laws."""
     idle = 0.3
     """A product is dropped if the error grows by less than this share without it."""
     exact = 1e-22

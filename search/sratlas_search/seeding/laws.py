@@ -47,11 +47,12 @@ class Laws:
         )
         stages.run([])
         left = effort - min(stages.work, seconds) / tuned.seconds
-        self.effort_left = left * (tuned.after_exact if stages.search.is_exact else 1)
+        short = [law for law in stages.search.archive.front[1:] if law.cost < tuned.dearest]
+        self._exact = stages.search.is_exact and stages.search.archive.best in short
+        self.effort_left = left * (tuned.after_exact if self._exact else 1)
         """The effort for the evolutionary search."""
-        front = (law.prefix for law in stages.search.archive.front[1:])
-        self.trees = sample.widened(Trees.from_prefixes(front))
-        """The best formula of each cost."""
+        self.trees = sample.widened(Trees.from_prefixes(law.prefix for law in short))
+        """The best short formula of each cost."""
 
     def _fits(self, tree: Trees) -> bool:
         return bool(self._rules.fit(self._rules.plain(tree))[0])
@@ -63,7 +64,7 @@ class Laws:
         That model is first given to the search for laws, which may find a simpler form of it.
         """
         tuned, stages, sample = tuning.Laws, self._stages, self._sample
-        if rival and 1 - rival.r2 < tuned.close and not stages.search.is_done:
+        if rival and 1 - rival.r2 < tuned.close and not self._exact:
             tree = Trees.from_prefixes([rival.prefix])
             stages.adopt(filter(None, sample.formulas(tree)))
         if not stages.is_convincing:
@@ -78,13 +79,11 @@ class Laws:
         )
         if not sound or (evaluate(self._rules.native(plain), table.X) != values).any():
             return None
-        if rival and len(table.y) > tuned.few_rows and not stages.search.is_exact:
+        if rival and len(table.y) > tuned.few_rows:
             # On many rows, a model that fits clearly better than its extra nodes explain is better.
-            loss = min(len(table.y), tuned.most_rows) / 2 * np.log((1 - r2) / (1 - rival.r2))
-            if (
-                not loss
-                < tuned.node_cost * (len(rival.prefix) - plain.lengths[0]) + tuned.head_start
-            ):
+            errors = np.maximum([1 - r2, 1 - rival.r2], tuning.Choosing.same_r2)
+            loss = min(len(table.y), tuned.most_rows) / 2 * np.log(errors[0] / errors[1])
+            if loss > tuned.node_cost * (len(rival.prefix) - plain.lengths[0]) + tuned.head_start:
                 return None
         return Leader(plain.prefix(0), r2)
 

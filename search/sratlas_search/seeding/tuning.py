@@ -380,6 +380,8 @@ class Laws:
     """The search for laws takes at most this share of the effort. Most laws need less."""
     effort = 0.3
     """Its own effort is this many times seeding's, which gives its first stage that whole share."""
+    dearest = 50.0
+    """Formulas that cost more are approximations, which would only lead the evolution astray."""
     after_exact = 0.25
     """With an exact law in hand, this share of the remaining effort is enough for other seeds."""
     close = 0.1
