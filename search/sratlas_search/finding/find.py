@@ -99,9 +99,8 @@ class _Finder:
             effort=self.effort * _STAGE.evolving, random_state=self.random_state,
             start=Trees.concatenate([trees, self.guesses]), rivals=trees, progress=report,
         )  # fmt: skip
-        before = stages.search.archive.best
-        best, errors = stages.search.archive.best.error, finalists.errors[: finalists.own]
-        close = np.flatnonzero(errors < min(_STAGE.close, best))[: _STAGE.adopted]
+        before, errors = stages.search.archive.best, finalists.errors[: finalists.own]
+        close = np.flatnonzero(errors < min(_STAGE.close, before.error))[: _STAGE.adopted]
         if len(close) and not stages.stopped:
             stages.adopt(filter(None, self.sample.formulas(finalists.trees[close])))
         if stages.search.archive.best is not before and stages.is_convincing:
@@ -116,15 +115,9 @@ class _Finder:
         """Return the front of the search for laws, and the place of the best one in it."""
         archive, stages = self.stages.search.archive, self.stages
         best = archive.best
-        laws = [law for law in archive.laws.values() if law is not best]
-        laws = [
-            best,
-            *(
-                law
-                for law in laws
-                if law.error > best.error or law.length < best.length + _STAGE.plausible
-            ),
-        ]
+        most = best.length + _STAGE.plausible
+        others = (law for law in archive.laws.values() if law is not best)
+        laws = [best, *(law for law in others if law.error > best.error or law.length < most)]
         chosen = 0
         for show in (lambda law: law, stages.law):  # showing a formula may change its length
             laws = [show(law) for law in laws]
