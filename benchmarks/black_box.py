@@ -66,38 +66,37 @@ def measured(method: str, sample: Sample, split: int, seconds: float) -> dict[st
 
 
 def report(rows: list[dict[str, Any]], published: Path) -> None:
-    """Print each table's mean over its splits, the means of those, and where sratlas loses."""
+    """Print each table's results, and how sratlas compares with each rival over all tables."""
     frame = pd.DataFrame(rows)
-    r2 = frame.pivot_table("r2", "table", "method")[list(dict.fromkeys(frame["method"]))]
+    r2 = frame.pivot_table("r2", ["table", "split"], "method", sort=False)
+    medians = r2[["sratlas", "line"]].groupby("table").median()
     if published.exists():
-        r2 = r2.join(
-            pd.read_csv(published, index_col="table")[[*PUBLISHED]].rename(columns=PUBLISHED)
-        )
+        figures = pd.read_csv(published, index_col="table")[[*PUBLISHED]].rename(columns=PUBLISHED)
+        medians, r2 = medians.join(figures), r2.join(figures)
+    first = r2.xs(0, level="split").filter(["sratlas", *PEERS]).add_suffix(", split 0")
     own = frame[frame["method"] == "sratlas"].groupby("table")
-    about = own.agg(rows=("rows", "max"), splits=("split", "size"), nodes=("length", "median"))
-    cells = about.astype(int).join(r2.map(lambda v: "" if math.isnan(v) else f"{v:.3f}"))
+    about = own.agg(rows=("rows", "max"), nodes=("length", "median"), seconds=("seconds", "mean"))
+    shown = medians.join(first).map(lambda value: "" if math.isnan(value) else f"{value:.3f}")
+    cells = about.round().astype(int).join(shown)
     print_table(["table", *cells.columns], cells.itertuples())
 
+    # Each rival is compared on the very splits that it has.
     summary = []
     for rival in r2.columns.drop("sratlas"):
-        # A method that was run is compared on the very splits that it was run on.
-        paired = (
-            frame.pivot_table("r2", ["table", "split"], "method")
-            if rival in {*frame["method"]}
-            else r2
-        )
-        both = paired[["sratlas", rival]].dropna().groupby("table").mean()
-        lead = both["sratlas"] - both[rival]
-        lost = ", ".join(both.index[lead < -MARGIN])
-        summary.append([rival, len(both), *both.mean(), int((lead > MARGIN).sum()), lost])
-    print_table(["rival", "tables", "sratlas", "rival's R²", "sratlas wins", "loses on"], summary)
+        paired = r2[["sratlas", rival]].dropna().groupby("table")
+        for average in ("median", "mean") if paired.size().max() > 1 else ("median",):
+            both = paired.agg(average)
+            lead = both["sratlas"] - both[rival]
+            won, lost = int((lead > MARGIN).sum()), ", ".join(both.index[lead < -MARGIN])
+            summary.append([rival, average, len(both), *both.mean(), won, lost])
+    print_table(["rival", "over splits", "tables", "sratlas", "rival", "won", "lost"], summary)
     print(frame.groupby("method").agg({"seconds": "mean", "length": "median"}).dropna().round(1))
 
 
 @click.command()
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--log", type=Path, required=True, help="Results are added to it, and not repeated.")
-@click.option("--splits", default=3, help=f"How often to split a table of under {SMALL} rows.")
+@click.option("--splits", default=5, help=f"How often to split a table of under {SMALL} rows.")
 @click.option(
     "--table", "given", type=(str, int), multiple=True, help="A CSV file, and its training rows."
 )
@@ -109,9 +108,9 @@ def main(
     folder: Path, log: Path, splits: int, given: list[tuple[str, int]], peers: list[str],
     friedman: bool,
 ) -> None:  # fmt: skip
-    """Fit `FormulaRegressor` at its defaults to every table in FOLDER."""
+    """Fit `FormulaRegressor` at its defaults to every table in FOLDER, and report the whole log."""
     logged = map(json.loads, log.read_text("utf-8").splitlines() if log.exists() else [])
-    done, rows = {(row["table"], row["split"], row["method"]): row for row in logged}, []
+    done = {(row["table"], row["split"], row["method"]): row for row in logged}
     ordered = [(name, 0, table.sample(0)) for name, table in tables(given).items()]
     noise = np.random.default_rng(0).normal(size=(120, 3))
     sratlas.FormulaRegressor(effort=0.02).fit(noise[:, 1:], noise[:, 0])  # loads the kernels
@@ -124,8 +123,7 @@ def main(
                 with log.open("a", encoding="utf-8") as file:
                     file.write(json.dumps(done[key]) + "\n")
                 click.echo(f"{name} {split} {method}: {done[key]['r2']:.3f}", err=True)
-            rows.append(done[key])
-    report(rows, folder / "published.csv")
+    report(list(done.values()), folder / "published.csv")
 
 
 if __name__ == "__main__":
