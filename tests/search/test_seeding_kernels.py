@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import sratlas
 from sratlas_core.trees import Trees
+from sratlas_search.records import for_kernel
 from sratlas_search.seeding import forms, functions, intervals, tape, tuning
 from sratlas_search.seeding.fitting import fit
 from sratlas_search.seeding.forms import Form, Term
@@ -170,7 +171,7 @@ def test_screening_promises_the_gain_of_a_weighted_least_squares_fit():
     slope, intercept = np.polyfit(X[:, 0], y, 1, w=SCALES)
     program, values = program_of(forms.model(intercept, [Term(slope, (0,))]))
     entries = np.array([X[:, 1], np.sin(5 * X[:, 1]), np.cos(X[:, 0])], np.float32)
-    tuned = tuning.for_kernel(tuning.Screening)
+    tuned = for_kernel(tuning.Screening)
     found = survey(program, values, DATA, y, SCALES, entries, np.arange(4), np.full(3, 3), tuned)
 
     def error(*columns):

@@ -11,6 +11,7 @@ import pytest
 
 from sratlas_core.trees import Trees
 from sratlas_search.expressions.library import Library
+from sratlas_search.records import for_kernel
 from sratlas_search.seeding import selection, tuning
 from sratlas_search.seeding.breeding import Breeder, Brood, Candidate, loss, rated
 from sratlas_search.seeding.dictionary import Supply
@@ -236,4 +237,4 @@ def test_retuning_neither_recompiles_kernels_nor_leaves_them_stale():
                 inside = (part for statement in node.body for part in ast.walk(statement))
                 assert "tuning" not in {getattr(part, "id", "") for part in inside}, node.name
     assert kernels > 5
-    assert tuning.for_kernel(tuning.Fitting).retries == tuning.Fitting.retries
+    assert for_kernel(tuning.Fitting).retries == tuning.Fitting.retries

@@ -28,7 +28,7 @@ from sratlas_search.laws.screening import climb_products, gains, worth
 from sratlas_search.laws.shapes import Table, shapes_with, tabulate
 from sratlas_search.laws.sites import Site, sites_of
 from sratlas_search.laws.waves import Periodogram
-from sratlas_search.seeding.tuning import for_kernel
+from sratlas_search.records import for_kernel
 
 _STAGE = tuning.Screening
 type Proposal = tuple[float, Sum]

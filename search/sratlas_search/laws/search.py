@@ -25,7 +25,7 @@ from sratlas_search.laws.rows import Rows
 from sratlas_search.laws.snapping import RESULTS, fit_and_snap
 from sratlas_search.laws.starting import products, starts
 from sratlas_search.laws.units import with_units
-from sratlas_search.seeding.tuning import for_kernel
+from sratlas_search.records import for_kernel
 
 _STAGE = tuning.Searching
 

@@ -12,7 +12,7 @@ from sratlas_search.laws.formula import Factor, Outline, Product, Sum, Term, mer
 from sratlas_search.laws.packing import pack
 from sratlas_search.laws.rows import Rows
 from sratlas_search.laws.screening import differentiate_formula
-from sratlas_search.seeding.tuning import for_kernel
+from sratlas_search.records import for_kernel
 
 
 class Site(NamedTuple):

@@ -11,10 +11,10 @@ from sratlas_core.scaling import Target, centre_and_scale
 from sratlas_core.threads import THREADS, parallel
 from sratlas_core.trees import Kind
 from sratlas_search.least_squares import Workspace, minimise, new_workspace, solve_linear
+from sratlas_search.records import for_kernel
 from sratlas_search.refining import tuning
 from sratlas_search.refining.sums import Sums
 from sratlas_search.refining.tape import STEP, TERM, Tape, backward, describe, forward, record
-from sratlas_search.seeding.tuning import for_kernel
 
 _LANES = 16
 """Rows are padded to a multiple of this, so that the operators' loops run in whole vectors."""

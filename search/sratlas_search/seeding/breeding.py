@@ -9,6 +9,7 @@ from itertools import islice
 
 import numpy as np
 
+from sratlas_search.records import for_kernel
 from sratlas_search.seeding import tuning
 from sratlas_search.seeding.dictionary import Dictionary
 from sratlas_search.seeding.fitting import Fit, fit
@@ -144,7 +145,7 @@ class Breeder:
             dictionary.units,
             bands,
             ends,
-            tuning.for_kernel(tuned),
+            for_kernel(tuned),
         )
         rows, products = len(sample.y) + costs.overhead_rows, sites + costs.overhead_sites
         brood.work += costs.per_survey + costs.per_screened_product * ends.sum() * rows * products

@@ -10,6 +10,7 @@ from sratlas_core.evaluate import evaluate
 from sratlas_core.jit import summing_kernel
 from sratlas_core.trees import Kind, Trees, variable
 from sratlas_search.expressions.library import SLOTS, Library
+from sratlas_search.records import for_kernel
 from sratlas_search.seeding import tuning
 from sratlas_search.seeding.forms import Term, apply, folded, times
 from sratlas_search.seeding.functions import INV, PLAIN
@@ -118,7 +119,7 @@ class Supply:
         X = (self._rows[affine[:, 0].astype(int)] * affine[:, 1:2] + affine[:, 2:]).T
         above, below = (evaluate(_onto(half, scalings), X) for half in library.parts(entries))
         units, moments = np.empty(above.shape, np.float32), np.empty((len(entries), 4))
-        _standardise(above, below, lifts, entries == 0, tuning.for_kernel(tuned), units, moments)
+        _standardise(above, below, lifts, entries == 0, for_kernel(tuned), units, moments)
         shifts = ((affine[scalings, 2] != 0) & library.uses[entries]).sum(axis=1)
         # Each constant takes two nodes: itself, and the operator that joins it.
         lengths = library.terms.lengths[entries] + 2 * (

@@ -12,6 +12,7 @@ from sratlas_core.arrays import F64, I32, I64, offsets_of
 from sratlas_core.jit import borrowing_kernel, kernel, summing_kernel
 from sratlas_search.algebra import cholesky, dot, orthonormalise, products, solve
 from sratlas_search.least_squares import Workspace, minimise, new_workspace, solve_linear
+from sratlas_search.records import for_kernel
 from sratlas_search.seeding import tuning
 from sratlas_search.seeding.forms import Form
 from sratlas_search.seeding.functions import Compiled, compiled_functions
@@ -101,7 +102,7 @@ def _fitted(
     results = np.full((len(forms), len(_RESULTS)), np.inf)
     if incumbents is None:
         incumbents = np.full(len(forms), np.inf)
-    tuned = tuning.for_kernel(tuning.Fitting), tuning.for_kernel(tuning.Validating)
+    tuned = for_kernel(tuning.Fitting), for_kernel(tuning.Validating)
     arrays = sample.data, sample.scaled_y, sample.scales, sample.gaps, sample.boxes, incumbents
     options = steps, validate, compiled_functions()
     _fit_all(code, codes, values, starts, *arrays, *options, *tuned, results)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sratlas_core.evaluate import evaluate
+from sratlas_core.threads import side_by_side
 from sratlas_core.trees import Node, Trees
 from sratlas_search.laws.language import Language
 from sratlas_search.laws.pool import Pool
@@ -15,6 +16,8 @@ from sratlas_search.proving import ranges
 from sratlas_search.seeding import tuning
 from sratlas_search.seeding.finishing import Finished
 from sratlas_search.seeding.rules import Rules
+from sratlas_search.seeding.running import Run
+from sratlas_search.seeding.start import Start
 from sratlas_search.seeding.table import Table
 
 
@@ -46,7 +49,7 @@ class Laws:
             most_seconds=seconds,
         )
         stages.run([])
-        left = effort - min(stages.work, seconds) / tuned.seconds
+        left = max(effort - stages.work / tuned.seconds, tuned.least_left * effort)
         short = [law for law in stages.search.archive.front[1:] if law.cost < tuned.dearest]
         self._exact = stages.search.is_exact and stages.search.archive.best in short
         self.effort_left = left * (tuned.after_exact if self._exact else 1)
@@ -89,3 +92,19 @@ class Laws:
 
 
 _NONE = Trees.from_prefixes([])
+
+
+def search_with_laws(
+    run: Run, rules: Rules, effort: float, random_state: int, *given: Start
+) -> Laws:
+    """Search for laws beside the first rounds of a run, and then let the run go on from them.
+
+    Each of the two searches leaves a core idle at times, which the other can use.
+    """
+    table, first = run.dataset.table, tuning.Laws.share * effort
+    laws, _ = side_by_side(
+        lambda: Laws(table, rules, effort, random_state),
+        lambda: run.spend(effort, given, pause=first),
+    )
+    run.spend(laws.effort_left, [Start(laws.trees, run.dataset, rules)])
+    return laws

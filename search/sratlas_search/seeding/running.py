@@ -1,5 +1,6 @@
 """Running the search on a table, and leaving out the rows that turn out to be wild."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import compress
@@ -37,6 +38,7 @@ class Run:
         self._library, self._rules = library, rules
         self._suspected = wild_targets(table.X, table.y)
         self.dataset = prepare(replace(table, wild=self._suspected), random)
+        self._due = tuning.Checking.first
         sample = self.dataset.searched
         self.search = Search(Supply(library, rules, sample), Breeder(sample, rules), random, watch)
 
@@ -45,23 +47,27 @@ class Run:
         effort: float,
         starts: Sequence[Start] = (),
         goes_on: Callable[[float], bool] = lambda _: True,
+        pause: float = math.inf,
     ) -> None:
         """Search, starting from the atlas's own expressions and the caller's individuals.
 
         After each round, `goes_on` is given the share of the effort that is spent, and may end it.
+        Once an effort of `pause` is spent this returns, and another call goes on from there.
         """
-        search, due = self.search, tuning.Checking.first
-        longest = search.breeder.longest
-        given = own_models(self._library, self.dataset, self._rules, longest)
+        search, longest = self.search, self.search.breeder.longest
+        given = (
+            [] if search.spent else own_models(self._library, self.dataset, self._rules, longest)
+        )
         given += [model for start in starts for model in start.models(longest)]
         going = True
         while going:
             search.advance(given)
             given = []
             going = search.spent < effort and not search.ended and goes_on(search.spent / effort)
-            if search.spent >= due or not going:
+            if search.spent >= self._due or not going:
                 self._check(going and effort - search.spent > tuning.Sampling.more_rows_before)
-                due = tuning.Checking.growth * search.spent
+                self._due = tuning.Checking.growth * search.spent
+            going &= search.spent < pause
 
     def _check(self, may_enlarge: bool) -> None:
         """Go on without the rows that are now wild, and with more rows if they would help."""

@@ -15,7 +15,7 @@ from sratlas_search.seeding import selection, tuning
 from sratlas_search.seeding.choosing import choose_seeds
 from sratlas_search.seeding.collecting import uncollected
 from sratlas_search.seeding.finishing import Finisher
-from sratlas_search.seeding.laws import Laws
+from sratlas_search.seeding.laws import Laws, search_with_laws
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.running import Run
 from sratlas_search.seeding.start import Start
@@ -43,11 +43,9 @@ def seed_population(
     """
     rules = Rules.of(dialect, operators, max_length, max_depth)
     random = np.random.default_rng(random_state)
-    table = Table.of(X, y, sample_weight)
-    run = Run(library, table, rules, random)
+    run = Run(library, Table.of(X, y, sample_weight), rules, random)
     given = Start(start, run.dataset, rules)
-    laws = Laws(table, rules, effort, random_state)
-    run.spend(laws.effort_left, [given, Start(laws.trees, run.dataset, rules)])
+    laws = search_with_laws(run, rules, effort, random_state, given)
     if given.dataset.table is not run.dataset.table:  # the wild rows have changed
         given = Start(start, run.dataset, rules)
     return _population(run, laws, given, rules, size)

@@ -16,12 +16,11 @@ from sratlas_search.seeding.breeding import Candidate
 from sratlas_search.seeding.choosing import choose_seeds
 from sratlas_search.seeding.finishing import Finisher
 from sratlas_search.seeding.fitting import Fit
-from sratlas_search.seeding.laws import Laws
+from sratlas_search.seeding.laws import search_with_laws
 from sratlas_search.seeding.quick_writing import quick_prefix
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.running import Run
 from sratlas_search.seeding.sample import Dataset
-from sratlas_search.seeding.start import Start
 from sratlas_search.seeding.table import Table
 
 
@@ -79,9 +78,8 @@ def fitted_models(
 
     rules = Rules.of("infix", None, tuning.Surveying.max_length, None)
     random = np.random.default_rng(random_state)
-    run = Run(library, table := Table.of(X, y), rules, random, watch)
-    laws = Laws(table, rules, effort, random_state)
-    run.spend(laws.effort_left, [Start(laws.trees, run.dataset, rules)])
+    run = Run(library, Table.of(X, y), rules, random, watch)
+    laws = search_with_laws(run, rules, effort, random_state)
     search, dataset = run.search, run.dataset
     finisher = Finisher(dataset, rules)
     if seeds is None:

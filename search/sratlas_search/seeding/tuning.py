@@ -9,14 +9,8 @@ Changing a number recompiles nothing, as long as other modules keep to two rules
 - They import this module whole, and never names from it. A compiled kernel is filed under a digest
   of every module that its own module imports names from.
 - A kernel never reads this module, because numba would freeze the value into the cached code. It
-  takes `for_kernel(stage)` as an argument instead.
+  takes `records.for_kernel(stage)` as an argument instead.
 """
-
-import inspect
-from functools import cache
-from typing import cast
-
-import numpy as np
 
 
 class Sampling:
@@ -374,12 +368,14 @@ class Searching:
 class Laws:
     """How the search for laws is used."""
 
-    seconds = 4.0
-    """An effort of 1 takes about this many processor seconds, by `laws.search.Search.work`."""
+    seconds = 3.0
+    """An effort of 1 takes as long as this much of `laws.search.Search.work`."""
     share = 0.25
     """The search for laws takes at most this share of the effort. Most laws need less."""
     effort = 0.3
     """Its own effort is this many times seeding's, which gives its first stage that whole share."""
+    least_left = 0.6
+    """Its last step can overrun, but the evolutionary search keeps this share of the effort."""
     dearest = 50.0
     """Formulas that cost more are approximations, which would only lead the evolution astray."""
     after_exact = 0.25
@@ -598,14 +594,3 @@ class Surveying:
     """Their trees are checked on about this many rows, which is enough to catch a wrong one."""
     slack = 0.01
     """A tree's error may exceed its fit's by this much, which covers the rounding."""
-
-
-@cache
-def for_kernel[Stage](stage: type[Stage]) -> Stage:
-    """Return a stage's single numbers as a NumPy record, which a kernel can take as an argument.
-
-    The record's field names are part of its type, so numba compiles anew if they ever change.
-    """
-    numbers = dict(inspect.getmembers(stage, lambda n: isinstance(n, int | float)))
-    names = [name for name in numbers if not name.startswith("_")]
-    return cast(Stage, np.rec.fromrecords([tuple(map(numbers.get, names))], names=names)[0])
