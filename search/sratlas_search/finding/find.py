@@ -93,19 +93,27 @@ class _Finder:
             return not stages.stopped
 
         trees = Trees.concatenate([found.tree for found in laws])
+        promising = stages.search.archive.best.error < tuning.Stages.promising
         finalists = find_finalists(
             self.X, self.y, self._weights(laws[chosen], softness),
             max_length=self.knowledge.max_length, operators=self.knowledge.operators,
-            effort=self.effort * _STAGE.evolving, random_state=self.random_state,
+            effort=self.effort * (_STAGE.evolving_after_promise if promising else _STAGE.evolving),
+            random_state=self.random_state,
             start=Trees.concatenate([trees, self.guesses]), rivals=trees, progress=report,
         )  # fmt: skip
         before, errors = stages.search.archive.best, finalists.errors[: finalists.own]
-        close = np.flatnonzero(errors < min(_STAGE.close, before.error))[: _STAGE.adopted]
+        close = np.flatnonzero(errors < min(_STAGE.close, _STAGE.wrong * before.error))
         if len(close) and not stages.stopped:
-            stages.adopt(filter(None, self.sample.formulas(finalists.trees[close])))
-        if stages.search.archive.best is not before and stages.is_convincing:
-            return self._from_laws()
-        return outcome(finalists)
+            tried = sorted({*close[: _STAGE.adopted], close[finalists.losses[close].argmin()]})
+            stages.adopt(filter(None, self.sample.formulas(finalists.trees[np.array(tried)])))
+        best = stages.search.archive.best
+        tested = (
+            len(self.y) >= _STAGE.many_rows
+            and best.cost < _STAGE.short
+            and best.error < _STAGE.close
+        )
+        is_law = (stages.is_close or tested) and not stages.stopped
+        return self._from_laws() if is_law else outcome(finalists)
 
     def _carry_on(self, share: float) -> bool:
         self.share = share

@@ -40,6 +40,8 @@ class Stages:
         """Whether the search ended because it found nothing better, and not for lack of effort."""
         self.stopped = False
         self._carry_on, self._most_seconds = carry_on, most_seconds
+        self._carried = ""
+        """The best formula before the last move to more rows."""
         self._searches: list[Search] = []
         self.search = self._new(pool.few(), pool.y, math.inf)
         """The search that holds the answer so far."""
@@ -51,11 +53,18 @@ class Stages:
         return sum(search.work for search in self._searches)
 
     @property
-    def is_convincing(self) -> bool:
-        """Whether the best formula is exact, or short and close with nothing better in sight."""
-        best, calm = self.search.archive.best, self.search.idle >= _STAGE.patience
+    def is_close(self) -> bool:
+        """Whether the best formula is exact, or short and close."""
+        best = self.search.archive.best
         close = any(best.error < error and best.cost < cost for error, cost in _STAGE.convincing)
-        return self.search.is_exact or (close and (self.settled or calm))
+        return self.search.is_exact or close
+
+    @property
+    def is_convincing(self) -> bool:
+        """Whether the best formula is close, with nothing better in sight."""
+        calm = self.settled or self.search.idle >= _STAGE.patience
+        calm |= self.search.archive.best.signature == self._carried
+        return self.search.is_exact or (self.is_close and calm)
 
     @property
     def _is_clean(self) -> bool:
@@ -77,6 +86,8 @@ class Stages:
             self._move(self.pool.few())
             self.search.start()
             self._grow(_STAGE.first_seconds)
+        if not self.settled and self.search.archive.best.error < _STAGE.promising:
+            self._grow(_STAGE.promising_seconds)
         self._persist()
         self._confirm()
         if self.search.is_exact:
@@ -91,7 +102,8 @@ class Stages:
         """Fit formulas from another search beside those of this one."""
         before, few = self.search.archive.best, self.search.rows.count <= _STAGE.few_rows
         self.search.fit(formulas, loosen=few)
-        if self.search.archive.best is not before and self.is_convincing:
+        best = self.search.archive.best
+        if best is not before and best.cost < _STAGE.long and not self._is_lawless:
             self.search.polish()
 
     def law(self, law: Law | None = None) -> Law:
@@ -202,6 +214,7 @@ class Stages:
             reweigh = self.search.softness < math.inf and not stage
             if (more or reweigh) and not self.stopped:
                 approximate = self._is_clean and not self.settled
+                self._carried = self.search.archive.best.signature if more else ""
                 self._move(self._informative(count))
                 if not approximate and not self.search.is_exact:
                     self._grow(seconds, patience)

@@ -287,6 +287,9 @@ class Stages:
     few_rows = 400
     """The first stage has this many rows, or all if there are no more than `few_rows`."""
     first_seconds = 3.0
+    promising = 0.02
+    promising_seconds = 3.0
+    """The first stage gets this much more time if it is still gaining, with an error under that."""
     later = ((2048, 2.5, 0.4), (16384, 2.5, 0.1))
     """The rows, the seconds and the share of the patience of each later stage."""
     step_seconds = 1e-4
@@ -320,7 +323,7 @@ class Stages:
     long = 70.0
     """A target has little noise if the error is under `clean`, or under `close` while a formula
     that costs over `long` still pays for itself."""
-    persistent_seconds = 25.0
+    persistent_seconds = 22.0
     restart_seconds = 5.0
     """Such a target gets this much more time, in restarts of this length."""
     convincing = ((0.01, 60.0), (0.1, 35.0))
@@ -373,12 +376,18 @@ class Finding:
 
     evolving = 1.5
     """The effort of the evolutionary search, which keeps the two within twelve seconds."""
+    evolving_after_promise = 0.75
+    """It gets less where the search for laws has had more."""
     relative_span = 1e3
     """With no law found, errors are relative only in a target that spans this much. Others are
     judged by their R²."""
     close = 0.1
-    adopted = 8
+    adopted = 5
     """Of the evolved models with an error under `close`, so many of the shortest may be a law."""
+    many_rows = 2000
+    short = 50.0
+    """On this many rows, a close formula that costs less than `short` and has outlasted the evolved
+    ones is the law. Whatever they still gain is a tiny share of the error."""
     head_start = 2.0
     """The best law wins unless another model has a log likelihood higher by half of this."""
     longer = 2

@@ -70,7 +70,7 @@ class Laws:
         if rival and 1 - rival.r2 < tuned.close and not self._exact:
             tree = Trees.from_prefixes([rival.prefix])
             stages.adopt(filter(None, sample.formulas(tree)))
-        if not stages.is_convincing:
+        if not stages.is_close:
             return None
         plain = self._rules.plain(sample.widened(Trees.from_prefixes([stages.law().prefix])))
         values, box = evaluate(plain, table.X), np.column_stack([table.X.min(0), table.X.max(0)])
