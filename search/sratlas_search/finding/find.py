@@ -106,14 +106,23 @@ class _Finder:
         if len(close) and not stages.stopped:
             tried = sorted({*close[: _STAGE.adopted], close[finalists.losses[close].argmin()]})
             stages.adopt(filter(None, self.sample.formulas(finalists.trees[np.array(tried)])))
-        best = stages.search.archive.best
-        tested = (
-            len(self.y) >= _STAGE.many_rows
-            and best.cost < _STAGE.short
-            and best.error < _STAGE.close
-        )
-        is_law = (stages.is_close or tested) and not stages.stopped
+        if stages.stopped:
+            return outcome(finalists)
+        best, many = stages.search.archive.best, len(self.y) >= _STAGE.many_rows
+        tested = many and best.cost < _STAGE.short and best.error < _STAGE.close
+        is_law = stages.is_close or tested or self._holds_its_own(finalists)
         return self._from_laws() if is_law else outcome(finalists)
+
+    def _holds_its_own(self, finalists: Finalists) -> bool:
+        """Say whether on many rows the best law fits nearly as well as the chosen, longer model."""
+        stages, rows = self.stages, self.sample.rows[~self.stages.pool.wild]
+        law = self.sample.widened(Trees.from_prefixes([stages.law().prefix]))
+        trees = Trees.concatenate([law, finalists.trees[finalists.chosen]])
+        y, weights = self.y[rows], None if self.weights is None else self.weights[rows]
+        errors = np.average((evaluate(trees, self.X[rows]) - y) ** 2, axis=1, weights=weights)
+        loss, saved = len(y) / 2 * np.log(errors[0] / errors[1]), np.diff(trees.lengths)[0]
+        slight = errors[0] - errors[1] < _STAGE.slight * y.var() and loss < _STAGE.chance
+        return bool(len(y) >= _STAGE.many_rows and saved > 0 and slight)
 
     def _carry_on(self, share: float) -> bool:
         self.share = share

@@ -7,7 +7,7 @@ from typing import TypeGuard
 from sratlas_core.operators import OPERATORS
 from sratlas_search.laws import tuning
 from sratlas_search.laws.description import coefficient_cost, power_cost, signature
-from sratlas_search.laws.formula import WAVES, Factor, Product, Sum, Term, merged
+from sratlas_search.laws.formula import WAVES, Factor, Product, Sum, Term, merged, raised
 from sratlas_search.laws.simple import POWERS, simple
 
 _ODD = ("sin", "tanh", "atan", "asin")
@@ -195,6 +195,26 @@ class Normaliser:
 
 
 class _Clearing(Normaliser):
+    def _term(self, term: Term) -> Term:
+        """Also multiply both sides of a fraction by what both divide by."""
+        term = super()._term(term)
+        sides = {f.power: f.base for f in term.factors if is_bracket(f.base) and not f.fitted}
+        if not (is_bracket(above := sides.get(1, 0)) and is_bracket(below := sides.get(-1, 0))):
+            return term
+        divisors = [
+            {f for t in side.terms for f in t.factors if f.power < 0} for side in (above, below)
+        ]
+        common = raised(in_order(f for f in divisors[0] & divisors[1] if not f.fitted), -1)
+
+        def cleared(factor: Factor) -> Factor:
+            if factor not in (Factor(above), Factor(below, -1.0)):
+                return factor
+            terms = (above if factor.power > 0 else below).terms
+            new = (t._replace(factors=in_order(merged(t.factors + common))) for t in terms)
+            return factor._replace(base=Sum(tuple(sorted(new, key=_term_order))))
+
+        return term._replace(factors=tuple(map(cleared, term.factors)))
+
     def _shifts(
         self, base: int | Sum, inside: list[float], outside: float, bracket: Factor
     ) -> dict[float, float]:

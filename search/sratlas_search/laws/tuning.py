@@ -388,6 +388,9 @@ class Finding:
     short = 50.0
     """On this many rows, a close formula that costs less than `short` and has outlasted the evolved
     ones is the law. Whatever they still gain is a tiny share of the error."""
+    slight = 0.002
+    chance = 15.0
+    """So is a shorter one that loses less than `slight` in R² and `chance` in log likelihood."""
     head_start = 2.0
     """The best law wins unless another model has a log likelihood higher by half of this."""
     longer = 2

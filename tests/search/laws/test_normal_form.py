@@ -67,6 +67,7 @@ def test_reading_normalising_and_writing_keep_a_trees_values():
         ("exp(x2*log(x1))", "x1**x2"),
         ("sqrt(x2**2)", "sqrt(x2**2)"),
         ("x2*(x0*x1 + x0)", "x0*x2*(1.0 + x1)"),
+        ("(x0*x2/x1 + 2)/(1 + x0/x1)", "(x0*x2 + 2.0*x1)/(x0 + x1)"),
         ("3/(2/x1 + 1)", "3.0*x1/(x1 + 2.0)"),
     ],
 )
