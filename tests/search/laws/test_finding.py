@@ -161,5 +161,5 @@ def test_on_six_rows_the_first_seed_is_the_law():
 def test_a_law_under_heavy_noise_is_not_given_up_for_a_longer_respelling():
     random = np.random.default_rng(4)
     rows = random.uniform(1, 3, (2500, 2))
-    y = rows[:, 0] / (rows[:, 0] + rows[:, 1]) + 0.08 * random.normal(size=2500)
-    assert text(find(y, rows, effort=0.15)) in ("x0/(x0 + x1)", "1/(1.0 + x1/x0)")
+    y = rows[:, 0] * np.sin(2 * rows[:, 1]) + random.normal(size=2500)
+    assert text(find(y, rows, effort=0.15)) == "x0*sin(2.0*x1)"
