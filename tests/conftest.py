@@ -1,3 +1,5 @@
+import os
+
 import hypothesis
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None
 )
 hypothesis.settings.load_profile("seeded")
+os.environ["COLUMNS"] = "100"  # reports are wrapped to the terminal's width
 
 
 def _built(factory, **settings):

@@ -174,6 +174,10 @@ def _changes_of_wave(outline: Outline, number: int, rest: Term) -> Iterator[Sum]
         yield outline.with_factor(
             number, applied("", ONE, Term(-0.5, (applied("", *terms, power=2.0),)), power=power)
         )
+    if function == "sin" and (cosine := applied("cos", *terms, power=power)) in rest.factors:
+        others = rest._replace(factors=tuple(f for f in rest.factors if f != cosine))
+        double = applied("sin", *(term.scaled(2) for term in terms), power=power)
+        yield outline.with_term(holder, others.scaled(0.5**power).times(double))
     if power == 2:
         partner = applied(WAVES[function == "sin"], *terms, power=2.0)
         yield outline.with_term(holder, rest, rest.scaled(-1).times(partner))

@@ -46,10 +46,11 @@ def _without_pow(symbol: Symbol, value: float, children: list[Prefix]) -> Prefix
     return [(symbol, value), *(node for child in children for node in child)]
 
 
-def _sum(formula: Sum) -> Prefix:
+def _sum(formula: Sum, inner: bool = False) -> Prefix:
     terms = [_with_positive_sign(term) for term in formula.terms] or [Term(0.0)]
-    # Positive terms come first, which spares a minus sign, and 1 + u reads better than u + 1.
-    terms.sort(key=lambda term: (term.coefficient < 0, term != Term(1.0)))
+    # Positive terms come first, which spares a minus sign. People write 1/(1 + u) and log(1 + u).
+    one_first = inner and formula.function in ("", "log")
+    terms.sort(key=lambda term: (term.coefficient < 0, one_first and term != Term(1.0)))
     first = terms[0]
     written = _term(first)
     for term in terms[1:]:
@@ -74,7 +75,7 @@ def _variable_power(term: Term) -> Prefix | None:
         base = factor.base
         if not isinstance(base, int) and base.function == "log" and factor.power == 1:
             rest = term._replace(factors=tuple(f for f in term.factors if f != factor))
-            return _apply("pow", _sum(Sum(base.terms)), _term(rest))
+            return _apply("pow", _sum(Sum(base.terms), inner=True), _term(rest))
     return None
 
 
@@ -120,7 +121,7 @@ def _sides(factors: list[Factor]) -> tuple[list[Prefix], list[Prefix]]:
     for base, power, fitted in factors:
         below = power < 0 and not fitted
         size = -power if below else power
-        written = [(variable(base), 1.0)] if isinstance(base, int) else _sum(base)
+        written = [(variable(base), 1.0)] if isinstance(base, int) else _sum(base, inner=True)
         if size == 0.5 and not fitted:
             written = _apply("sqrt", written)
         elif size != 1:

@@ -15,6 +15,7 @@ from sratlas_search.laws.table import Sample
 from sratlas_search.proving import ranges
 from sratlas_search.seeding import tuning
 from sratlas_search.seeding.finishing import Finished
+from sratlas_search.seeding.fitting import Fit
 from sratlas_search.seeding.rules import Rules
 from sratlas_search.seeding.running import Run
 from sratlas_search.seeding.start import Start
@@ -23,11 +24,12 @@ from sratlas_search.seeding.table import Table
 
 @dataclass(frozen=True)
 class Leader:
-    """A law as a seed. It has the fields of `Finished`, but no model of the evolutionary search."""
+    """A law as a seed. It has the fields of `Finished`."""
 
     prefix: list[Node]
     r2: float
-    fit: None = None
+    fit: Fit | None
+    """The evolved model of which it is another spelling, if there is one."""
 
 
 class Laws:
@@ -88,7 +90,8 @@ class Laws:
             loss = min(len(table.y), tuned.most_rows) / 2 * np.log(errors[0] / errors[1])
             if loss > tuned.node_cost * (len(rival.prefix) - plain.lengths[0]) + tuned.head_start:
                 return None
-        return Leader(plain.prefix(0), r2)
+        same = rival and abs(rival.r2 - r2) < tuning.Choosing.same_r2
+        return Leader(plain.prefix(0), r2, rival.fit if rival and same else None)
 
 
 _NONE = Trees.from_prefixes([])

@@ -105,6 +105,7 @@ def test_a_linear_relation_gives_a_rational_function_with_no_fit():
         ("x0**3 - 7*x0**2 + 14*x0 - 8", "(x0 - 1)*(x0 - 2)*(x0 - 4)"),
         ("x0*x2 + x1*x2 + 3", "x2*(x0 + x1) + 3"),
         ("1 - cos(2*x2)", "2*sin(x2)**2"),
+        ("6*x0*sin(x2)*cos(x2)", "3*x0*sin(2*x2)"),
     ],
 )
 def test_reshaping_finds_a_shorter_spelling(given, wanted):
