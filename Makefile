@@ -12,7 +12,7 @@ demo: atlas
 	@$(BIN)/python examples/demo.py $(ATLAS)
 
 test: kernels
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: install node_modules/installed
 	$(BIN)/ruff check .

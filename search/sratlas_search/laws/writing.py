@@ -5,7 +5,7 @@ from collections.abc import Container
 from functools import reduce
 
 from sratlas_core.trees import CONSTANT, Node, Symbol, fold, operator, variable
-from sratlas_search.laws.formula import Factor, Sum, Term
+from sratlas_search.laws.formula import Factor, Sum, Term, raised
 from sratlas_search.laws.simple import POWERS, Simple, simple
 
 type Prefix = list[Node]
@@ -80,14 +80,23 @@ def _variable_power(term: Term) -> Prefix | None:
 
 
 def _with_positive_sign(term: Term) -> Term:
-    """Move a minus sign into a difference, if the term has one."""
+    """Move a minus sign into one of a term's factors, if that can take it."""
     for place, (base, power, _) in enumerate(term.factors if term.coefficient < 0 else ()):
-        bracket = not isinstance(base, int) and not base.function and power % 2 == 1
-        if bracket and any(inner.coefficient < 0 for inner in base.terms):  # type: ignore[union-attr]
-            negated = Factor(Sum(tuple(t.scaled(-1) for t in base.terms)), power)  # type: ignore[union-attr]
-            factors = (*term.factors[:place], negated, *term.factors[place + 1 :])
+        if not isinstance(base, int) and power % 2 == 1 and (negated := _negated(base)):
+            factors = (*term.factors[:place], Factor(negated, power), *term.factors[place + 1 :])
             return Term(-term.coefficient, factors, term.fitted)
     return term
+
+
+def _negated(base: Sum) -> Sum | None:
+    """Turn round a difference, or the fraction in a logarithm."""
+    (first, *others), function = base
+    if not function and any(term.coefficient < 0 for term in base.terms):
+        return Sum(tuple(term.scaled(-1) for term in base.terms))
+    fraction = not others and any(f.power < 0 and not f.fitted for f in first.factors)
+    if function == "log" and fraction and first.coefficient:
+        return Sum((Term(1 / first.coefficient, raised(first.factors, -1), first.fitted),), "log")
+    return None
 
 
 def _term(term: Term) -> Prefix:

@@ -69,6 +69,7 @@ def test_reading_normalising_and_writing_keep_a_trees_values():
         ("x2*(x0*x1 + x0)", "x0*x2*(1.0 + x1)"),
         ("(x0*x2/x1 + 2)/(1 + x0/x1)", "(x0*x2 + 2.0*x1)/(x0 + x1)"),
         ("3/(2/x1 + 1)", "3.0*x1/(x1 + 2.0)"),
+        ("-log(x0/(8*x1))", "log(8.0*x1/x0)"),
         ("1 + sin(1 + x0)*log(x1 + 1)", "log(1.0 + x1)*sin(x0 + 1.0) + 1.0"),
     ],
 )
