@@ -50,7 +50,8 @@ class Formula:
         self.text = text
         self.constants: list[float] = []
         self._postfix: list[tuple[str, Any]] = []
-        self._read(ast.parse(text.strip().replace("^", "**"), mode="eval").body)
+        plain = re.sub(r"\barc(?=sin|cos|tan)", "a", text.strip().replace("^", "**"))
+        self._read(ast.parse(plain, mode="eval").body)
         self.length = len(self._postfix)
 
     def _read(self, node: ast.expr) -> None:

@@ -114,15 +114,19 @@ class _Finder:
         return self._from_laws() if is_law else outcome(finalists)
 
     def _holds_its_own(self, finalists: Finalists) -> bool:
-        """Say whether on many rows the best law fits nearly as well as the chosen, longer model."""
-        stages, rows = self.stages, self.sample.rows[~self.stages.pool.wild]
-        law = self.sample.widened(Trees.from_prefixes([stages.law().prefix]))
-        trees = Trees.concatenate([law, finalists.trees[finalists.chosen]])
+        """Say whether the best law fits nearly as well as the chosen model, and is no longer.
+
+        There must be so many rows for its constants that they cannot have overfitted.
+        """
+        law, rows = self.stages.law(), self.sample.rows[~self.stages.pool.wild]
+        tree = self.sample.widened(Trees.from_prefixes([law.prefix]))
+        trees = Trees.concatenate([tree, finalists.trees[finalists.chosen]])
         y, weights = self.y[rows], None if self.weights is None else self.weights[rows]
         errors = np.average((evaluate(trees, self.X[rows]) - y) ** 2, axis=1, weights=weights)
         loss, saved = len(y) / 2 * np.log(errors[0] / errors[1]), np.diff(trees.lengths)[0]
-        slight = errors[0] - errors[1] < _STAGE.slight * y.var() and loss < _STAGE.chance
-        return bool(len(y) >= _STAGE.many_rows and saved > 0 and slight)
+        slight = errors[0] - errors[1] < _STAGE.slight * y.var() or loss < _STAGE.per_node * saved
+        optimism = errors[0] / y.var() * 2 * (law.fitted + 1) / len(y)  # as Akaike estimates it
+        return bool(saved >= 0 and slight and loss < _STAGE.chance and optimism < _STAGE.optimism)
 
     def _carry_on(self, share: float) -> bool:
         self.share = share

@@ -10,6 +10,7 @@ from sratlas_core.trees import CONSTANT, Trees
 from sratlas_search.finding.findings import Found
 from sratlas_search.laws import tuning
 from sratlas_search.laws.archive import Law
+from sratlas_search.laws.edits import without_irrationals
 from sratlas_search.laws.formula import Sum, Term
 from sratlas_search.laws.language import Language
 from sratlas_search.laws.simple import simple
@@ -79,8 +80,6 @@ def _found(
     def marked(node: Sum) -> Sum:
         terms = []
         for coefficient, factors, loose in node.terms:
-            number = simple(coefficient)
-            loose = loose or (wrong and bool(number and (number.pis or number.root)))
             factors = tuple(
                 f._replace(
                     base=f.base if isinstance(f.base, int) else marked(f.base),
@@ -91,6 +90,7 @@ def _found(
             terms.append(Term(mark(coefficient) if loose else coefficient, factors, loose))
         return Sum(tuple(terms), node.function)
 
+    formula = without_irrationals(formula) if wrong else formula
     if (prefix := language.written(marked(formula))) is None:
         return None
     flags = np.array([symbol == CONSTANT and abs(value) in fitted for symbol, value in prefix])

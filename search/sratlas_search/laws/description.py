@@ -22,8 +22,11 @@ def coefficient_cost(coefficient: float, fitted: bool) -> float:
 def describe(formula: Sum) -> tuple[float, int]:
     """Return a formula's cost, and how many fitted numbers it has."""
     cost, powers, fitted, exact = _describe(formula, False)
-    # Where one coefficient is a measured number, the others are less likely to be simple.
-    return cost + exact * (_COSTS.exact_beside_fitted if fitted else _COSTS.exact), powers + fitted
+    if len(formula.terms) == 1 and all(isinstance(f.base, int) for f in formula.terms[0].factors):
+        cost -= _COSTS.power_law * powers
+    # Where one number is a measured one, the others are less likely to be simple.
+    fitted += powers
+    return cost + exact * (_COSTS.exact_beside_fitted if fitted else _COSTS.exact), fitted
 
 
 def _describe(formula: Sum, inner: bool) -> tuple[float, int, int, int]:

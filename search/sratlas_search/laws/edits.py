@@ -1,9 +1,10 @@
 """Small rewrites that moves make, and that prepare a move's result for a fit."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from sratlas_search.laws.formula import WAVES, Factor, Sum, Term, merged, raised
 from sratlas_search.laws.normal import in_phase, is_bracket
+from sratlas_search.laws.simple import simple
 
 
 def tidy(formula: Sum) -> Sum:
@@ -39,14 +40,29 @@ def tidy(formula: Sum) -> Sum:
 
 def as_decimals(formula: Sum) -> Sum:
     """Return a formula in which every coefficient but 1 and -1 counts as fitted."""
+    return _unsnapped(formula, lambda coefficient, _: abs(coefficient) != 1)
+
+
+def without_irrationals(formula: Sum) -> Sum:
+    """Return a formula in which roots and multiples of π count as fitted, except inside waves."""
+
+    def is_irrational(coefficient: float, function: str) -> bool:
+        number = simple(coefficient)
+        return function not in WAVES and bool(number and (number.pis or number.root))
+
+    return _unsnapped(formula, is_irrational)
+
+
+def _unsnapped(formula: Sum, chosen: Callable[[float, str], bool]) -> Sum:
+    """Mark as fitted the coefficients that are `chosen`, given the function that they are in."""
     terms = (
         Term(
             coefficient,
             tuple(
-                f if isinstance(f.base, int) else f._replace(base=as_decimals(f.base))
+                f if isinstance(f.base, int) else f._replace(base=_unsnapped(f.base, chosen))
                 for f in factors
             ),
-            fitted or abs(coefficient) != 1,
+            fitted or chosen(coefficient, formula.function),
         )
         for coefficient, factors, fitted in formula.terms
     )

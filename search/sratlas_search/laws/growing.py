@@ -158,6 +158,8 @@ class Grower:
                 return
             shape, amount = table.shapes[table.numbers[row]], float(found[1, row])
             factor = shape.of(argument, *table.lines[row])
+            if site.logarithmic and not shape.multiplies and "exp" in self.functions:
+                yield scores[row], site.times(applied("exp", Term(amount, (factor,), True)))
             if not shape.multiplies:
                 yield scores[row], site.plus((factor,), amount)
             else:

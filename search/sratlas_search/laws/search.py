@@ -12,7 +12,7 @@ from sratlas_core.trees import Kind
 from sratlas_search.laws import implicit, tuning
 from sratlas_search.laws.archive import Archive, Law
 from sratlas_search.laws.description import describe, signature
-from sratlas_search.laws.edits import as_decimals, tidy
+from sratlas_search.laws.edits import as_decimals, tidy, without_irrationals
 from sratlas_search.laws.formula import Outline, Sum, is_tight, values_of
 from sratlas_search.laws.growing import Grower
 from sratlas_search.laws.hints import Hints
@@ -219,6 +219,8 @@ class Search:
         formula, language, charge = self.normal(found), self.language, 0.0
         if formula is None or not error < self.archive.bar(describe(formula)[0], is_tight(formula)):
             return None
+        if error > tuning.Stages.clean and describe(formula)[1]:
+            formula = without_irrationals(formula)  # beside measured numbers, 9*pi/2 is chance
         rows = self.rows
         actual = float(
             np.mean((rows.target - rows.weights * values_of(formula, rows.columns)) ** 2)

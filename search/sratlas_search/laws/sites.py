@@ -28,6 +28,8 @@ class Site(NamedTuple):
     none is chosen."""
     space: F64
     """The formula's tangent space, and then the residual that is to be explained."""
+    logarithmic: bool = False
+    """Whether that residual is the logarithm of the target over the formula."""
 
     def _whole(self) -> Term:
         if len(self.chosen) > 1:
@@ -75,4 +77,4 @@ def sites_of(formula: Sum, rows: Rows, loosen: bool) -> Iterator[Site]:
         )
         space = space.copy()
         space[-1] = wanted - (space[:-1] @ wanted) @ space[:-1]
-        yield Site(outline, 0, formula.terms, (), fitted, space)
+        yield Site(outline, 0, formula.terms, (), fitted, space, logarithmic=True)

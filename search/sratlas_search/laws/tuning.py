@@ -29,6 +29,8 @@ class Costs:
     fitted = 6.5
     """A fitted number, when formulas are sorted by cost. It is about three digits."""
     fitted_power = 8.5
+    power_law = 2.0
+    """A fitted power costs this much less in a plain product of columns, where it is usual."""
     odd_power = 6.5
     """An exact power that is not among the simple ones."""
     minus = 0.01
@@ -389,8 +391,12 @@ class Finding:
     """On this many rows, a close formula that costs less than `short` and has outlasted the evolved
     ones is the law. Whatever they still gain is a tiny share of the error."""
     slight = 0.002
+    per_node = 0.5
     chance = 15.0
-    """So is a shorter one that loses less than `slight` in R² and `chance` in log likelihood."""
+    """A law is kept in place of a longer model if it loses less than `slight` in R², or less than
+    `per_node` in log likelihood for each node that it saves. It never loses more than `chance`."""
+    optimism = 0.01
+    """That holds unless fitting has flattered its R² by this much, where shrunken models gain."""
     head_start = 2.0
     """The best law wins unless another model has a log likelihood higher by half of this."""
     longer = 2
