@@ -19,6 +19,7 @@ def test_a_formula_is_computed_and_counted():
     a, b = X.T
     np.testing.assert_allclose(formula(X), -2.5 * b**2 - a**2 / np.pi + np.log10(a))
     assert (formula.constants, formula.length) == ([-2.5, 2], 14)
+    assert Formula("arctan(x0)")(np.ones((1, 1))) == pytest.approx(np.pi / 4)
     with pytest.raises(ValueError, match="cannot read"):
         Formula("open(x0)")
 

@@ -163,3 +163,22 @@ def test_a_law_under_heavy_noise_is_not_given_up_for_a_longer_respelling():
     rows = random.uniform(1, 3, (2500, 2))
     y = rows[:, 0] * np.sin(2 * rows[:, 1]) + random.normal(size=2500)
     assert text(find(y, rows, effort=0.15)) == "x0*sin(2.0*x1)"
+
+
+def test_a_law_on_a_short_noisy_table_is_not_given_up_either():
+    y = values("1.7 + 0.61*log(x0/x1)")
+    found = tree(find(y + 0.3 * y.std() * NOISE))
+    assert found.lengths[0] <= 8
+    assert evaluate(found, NEW)[0] == pytest.approx(values("1.7 + 0.61*log(x0/x1)", NEW), abs=0.04)
+
+
+def test_no_pi_is_read_into_measured_numbers():
+    rows = np.geomspace(0.1, 100, 200)[:, None]
+    findings = find(values("14.14 + 3.14*x0**0.57", rows) + 0.3 * NOISE, rows)
+    assert findings.front[findings.chosen].fitted.sum() == 3
+
+
+def test_a_shape_is_found_in_an_exponent():
+    rows = np.linspace(0, 30, 200)[:, None]
+    y = values("57*exp(-6.3*exp(-0.17*x0))", rows)
+    assert text(find(y + 0.3 * NOISE, rows)).count("exp") == 2
