@@ -22,8 +22,10 @@ def coefficient_cost(coefficient: float, fitted: bool) -> float:
 def describe(formula: Sum) -> tuple[float, int]:
     """Return a formula's cost, and how many fitted numbers it has."""
     cost, powers, fitted, exact = _describe(formula, False)
-    if len(formula.terms) == 1 and all(isinstance(f.base, int) for f in formula.terms[0].factors):
-        cost -= _COSTS.power_law * powers
+    factors = formula.terms[0].factors if len(formula.terms) == 1 else ()
+    if all(isinstance(f.base, int) for f in factors):
+        usual = sum(f.fitted and abs(f.power) >= tuning.Screening.faint for f in factors)
+        cost -= _COSTS.power_law * usual
     # Where one number is a measured one, the others are less likely to be simple.
     fitted += powers
     return cost + exact * (_COSTS.exact_beside_fitted if fitted else _COSTS.exact), fitted

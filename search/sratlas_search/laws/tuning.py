@@ -30,7 +30,8 @@ class Costs:
     """A fitted number, when formulas are sorted by cost. It is about three digits."""
     fitted_power = 8.5
     power_law = 2.0
-    """A fitted power costs this much less in a plain product of columns, where it is usual."""
+    """A fitted power costs this much less in a plain product of columns, where it is usual. That
+    does not hold for a faint one."""
     odd_power = 6.5
     """An exact power that is not among the simple ones."""
     minus = 0.01
