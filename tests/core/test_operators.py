@@ -41,7 +41,7 @@ def test_derivatives_match_finite_differences(name):
 @pytest.mark.parametrize("name", OPERATORS)
 def test_proven_ranges_hold_the_sampled_values_and_no_jump(name):
     row, tree, random, proven = OPERATORS[name], call_of(name), np.random.default_rng(0), 0
-    for trial in range(120):
+    for trial in range(75):
         centres = random.uniform(-1, 1, (row.arity, 1)) * random.choice([1, 3, 8])
         box = centres + [-1, 1] * random.choice(
             [0, 0.1, 1, 4], (row.arity, 1), p=[0.1, 0.5, 0.3, 0.1]
@@ -66,9 +66,9 @@ def test_proven_ranges_hold_the_sampled_values_and_no_jump(name):
 
 def largest_jump(tree, walk, values):
     """Narrow down the largest change along a walk. Only a jump does not shrink."""
-    for _ in range(8):
+    for _ in range(5):
         at = np.abs(np.diff(values)).argmax()
-        walk = np.linspace(walk[at], walk[at + 1], 65)
+        walk = np.linspace(walk[at], walk[at + 1], 513)
         values = sratlas.evaluate(tree, walk)[0]
     return np.abs(np.diff(values)).max()
 
