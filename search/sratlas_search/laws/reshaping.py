@@ -138,6 +138,8 @@ def _changes_of_factor(outline: Outline, number: int) -> Iterator[Sum]:
         yield from _changes_of_binomial(outline, number, *reversed(terms))
     if function == "log" and power == 1 and len(terms) == 1:
         yield from _changes_of_logarithm(outline, holder, rest, terms[0].factors)
+    if function == "log" and any(_is_nearly_one(term) for term in terms):
+        yield outline.with_factor(number, applied("", *terms, Term(-1.0), power=power))
     if function == "exp":
         for sign in (1.0, -1.0):
             bracket = applied("", ONE, *(term.scaled(sign) for term in terms), power=sign)
@@ -160,6 +162,11 @@ def _changes_of_factor(outline: Outline, number: int) -> Iterator[Sum]:
         yield outline.with_terms(number, (term.scaled(-1) for term in terms))
     if function in WAVES:
         yield from _changes_of_wave(outline, number, rest)
+
+
+def _is_nearly_one(term: Term) -> bool:
+    """Say whether a fit has put a constant next to 1, where log(u) only imitates u - 1."""
+    return term.fitted and not term.factors and math.isclose(term.coefficient, 1, rel_tol=1e-3)
 
 
 def _changes_of_wave(outline: Outline, number: int, rest: Term) -> Iterator[Sum]:

@@ -119,3 +119,10 @@ def test_reshaping_finds_a_shorter_spelling(given, wanted):
 def test_a_fitted_product_is_reduced_to_whole_powers():
     product = Factor(0, 0.61, True), Factor(1, 0.02, True), Factor(2, -1.19, True)
     assert lowest(product) == (Factor(0), Factor(2, -2.0))
+
+
+def test_a_logarithm_that_only_imitates_a_line_is_dropped():
+    search = Search(Rows(X, 1.37 * X[:, 0] - 2.7, np.ones(200)), np.inf, Language(), [0, 1])
+    search.fit(reshapings(search.normal(read(parse(["1e6*log(0.9999973 + 1.37e-6*x0)"]))[0])))
+    assert search.is_exact
+    assert "log" not in search.archive.best.signature
