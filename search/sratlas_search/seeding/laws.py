@@ -43,15 +43,15 @@ class Laws:
         if rules.weighted or rules.max_depth < math.inf:
             longest = rules.max_length * (1 + 2 * rules.weighted)
             language = replace(language, max_length=longest, fits=self._fits)
-        seconds = tuned.share * effort * tuned.seconds
         self._stages = stages = Stages(
             Pool(sample.X, sample.y, sample.weights),
             language,
             effort * tuned.effort,
-            most_seconds=seconds,
+            most_seconds=_allowed(effort) * tuned.seconds,
         )
         stages.run([])
-        left = max(effort - stages.work / tuned.seconds, tuned.least_left * effort)
+        spent = max(stages.work / tuned.seconds, tuned.least_spent)
+        left = max(effort - spent, tuned.least_left * effort)
         short = [law for law in stages.search.archive.front[1:] if law.cost < tuned.dearest]
         self._exact = stages.search.is_exact and stages.search.archive.best in short
         self.effort_left = left * (tuned.after_exact if self._exact else 1)
@@ -97,6 +97,11 @@ class Laws:
 _NONE = Trees.from_prefixes([])
 
 
+def _allowed(effort: float) -> float:
+    """Return the part of an effort that the search for laws may take."""
+    return tuning.Laws.share * max(effort - tuning.Laws.low_effort, 0)
+
+
 def search_with_laws(
     run: Run, rules: Rules, effort: float, random_state: int, *given: Start
 ) -> Laws:
@@ -104,7 +109,7 @@ def search_with_laws(
 
     Each of the two searches leaves a core idle at times, which the other can use.
     """
-    table, first = run.dataset.table, tuning.Laws.share * effort
+    table, first = run.dataset.table, _allowed(effort)
     laws, _ = side_by_side(
         lambda: Laws(table, rules, effort, random_state),
         lambda: run.spend(effort, given, pause=first),

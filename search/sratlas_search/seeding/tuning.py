@@ -370,10 +370,14 @@ class Laws:
 
     seconds = 3.0
     """An effort of 1 takes as long as this much of `laws.search.Search.work`."""
-    share = 0.25
-    """The search for laws takes at most this share of the effort. Most laws need less."""
+    share = 1 / 3
+    low_effort = 0.25
+    """The search for laws takes at most `share` of the effort above `low_effort`. Below that it
+    only fits its first formulas, since the few parents that it could afford would seldom pay."""
     effort = 0.3
     """Its own effort is this many times seeding's, which gives its first stage that whole share."""
+    least_spent = 0.045
+    """It counts as taking at least this effort, which also pays for judging the best models."""
     least_left = 0.6
     """Its last step can overrun, but the evolutionary search keeps this share of the effort."""
     dearest = 50.0
