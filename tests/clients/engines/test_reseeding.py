@@ -115,7 +115,7 @@ def deap_setup(atlas):
 def test_deap_gets_seeds_at_every_few_calls_in_place_of_unevaluated_offspring(atlas):
     pset, population, adapter = deap_setup(atlas)
     population[-1].fitness.values = (1.0,)
-    results = [adapter.reseed(population, 3, 0.1, effort=0.02, max_length=30) for _ in range(4)]
+    results = [adapter.reseed(population, 3, 0.1, effort=0.05, max_length=30) for _ in range(4)]
     changed = [[i for i in range(40) if result[i] is not population[i]] for result in results]
     assert changed == [[], [], [35, 36, 37, 38], []]
     seeds = results[2][35:39]
