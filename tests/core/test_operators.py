@@ -41,7 +41,7 @@ def test_derivatives_match_finite_differences(name):
 @pytest.mark.parametrize("name", OPERATORS)
 def test_proven_ranges_hold_the_sampled_values_and_no_jump(name):
     row, tree, random, proven = OPERATORS[name], call_of(name), np.random.default_rng(0), 0
-    for trial in range(75):
+    for trial in range(120):
         centres = random.uniform(-1, 1, (row.arity, 1)) * random.choice([1, 3, 8])
         box = centres + [-1, 1] * random.choice(
             [0, 0.1, 1, 4], (row.arity, 1), p=[0.1, 0.5, 0.3, 0.1]

@@ -109,7 +109,8 @@ def _factorings(terms: tuple[Term, ...]) -> Iterator[tuple[Term, ...]]:
 
 def _unlikeness(first: Term, second: Term) -> int:
     shared = set(first.factors) & set(second.factors)
-    same_size = math.isclose(abs(first.coefficient), abs(second.coefficient), rel_tol=0.05)
+    sizes = abs(first.coefficient), abs(second.coefficient)
+    same_size = math.isclose(*sizes, rel_tol=tuning.Searching.same_size)
     return -sum(1 if isinstance(f.base, int) else 3 for f in shared) - 2 * same_size
 
 
@@ -166,7 +167,8 @@ def _changes_of_factor(outline: Outline, number: int) -> Iterator[Sum]:
 
 def _is_nearly_one(term: Term) -> bool:
     """Say whether a fit has put a constant next to 1, where log(u) only imitates u - 1."""
-    return term.fitted and not term.factors and math.isclose(term.coefficient, 1, rel_tol=1e-3)
+    near = math.isclose(term.coefficient, 1, rel_tol=tuning.Searching.nearly_one)
+    return near and term.fitted and not term.factors
 
 
 def _changes_of_wave(outline: Outline, number: int, rest: Term) -> Iterator[Sum]:

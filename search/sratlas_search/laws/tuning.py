@@ -228,6 +228,10 @@ class Searching:
     """In each sum, this many pairs of terms are bracketed, and this many are tried as a square."""
     same_root = 0.01
     """Roots this close are one double root, which rounding splits by far more than other errors."""
+    same_size = 0.05
+    """Terms whose coefficients are this close in size may share one, and are bracketed first."""
+    nearly_one = 1e-3
+    """A fitted constant this close to 1 inside a logarithm is hardly there by chance."""
     most_opened = 10
     """Brackets are multiplied out only into this many terms."""
     starting_atoms = 4

@@ -375,7 +375,7 @@ class Laws:
     """The search for laws takes at most `share` of the effort above `low_effort`. Below that it
     only fits its first formulas, since the few parents that it could afford would seldom pay."""
     effort = 0.3
-    """Its own effort is this many times seeding's, which gives its first stage that whole share."""
+    """Its own effort is this many times seeding's, so that its first stage gets most of that."""
     least_spent = 0.045
     """It counts as taking at least this effort, which also pays for judging the best models."""
     least_left = 0.6
