@@ -1,11 +1,10 @@
 """The `sratlas` command as a real process."""
 
-import resource
 import subprocess
 
 from benchmarks.timing import COMMAND, serving
 
-__all__ = ["COMMAND", "SHARDED", "limited", "run", "serving"]
+__all__ = ["COMMAND", "SHARDED", "run", "run_on_full_disk", "serving"]
 
 SHARDED = "--max-refs=4", "--sample=1500", "--library-refs=1"
 """The options for the atlas at `sharded_path`."""
@@ -17,6 +16,7 @@ def run(*arguments, **options):
     )
 
 
-def limited(kind, most):
-    """Return a `preexec_fn` that caps a resource."""
-    return lambda: resource.setrlimit(kind, (most, most))
+def run_on_full_disk(most, *arguments):
+    """Run with a limit on files' sizes. A `preexec_fn` would race with gRPC's fork handlers."""
+    command = ["prlimit", f"--fsize={most}", COMMAND, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True)

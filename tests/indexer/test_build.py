@@ -1,4 +1,3 @@
-import resource
 import shutil
 import subprocess
 
@@ -167,9 +166,7 @@ def test_a_full_disk_loses_nothing_and_the_build_resumes(tmp_path):
         ["build", tmp_path / "a", "--max-refs=1", "--force"],
     )
     for most in (10_000, 1_000_000):  # which stop an array, and the database
-        result = processes.run(
-            *arguments, preexec_fn=processes.limited(resource.RLIMIT_FSIZE, most)
-        )
+        result = processes.run_on_full_disk(most, *arguments)
         assert result.returncode == 3
         assert "File too large" in result.stderr
         assert checksums(tmp_path / "a") == before
