@@ -7,6 +7,7 @@ from sklearn.metrics import r2_score
 
 import sratlas
 from sratlas.engines import pysr_guesses
+from sratlas.engines.pysr_limits import ShapeLimits
 
 
 def test_guesses_use_only_the_models_names_operators_and_size(atlas, table):
@@ -70,12 +71,11 @@ def size(node):
     return sum(isinstance(n, ast.Name | ast.Constant | ast.BinOp) for n in ast.walk(node))
 
 
-@pytest.mark.filterwarnings("ignore:.*break PySR's constraints")
 def test_guesses_keep_to_pysrs_constraints(embedded, table):
     def broken(**limits):
         options = {"operators": {1: ["sin"], 2: ["+", "*"], 3: ["muladd"]}, "maxsize": 24}
         guesses = pysr_guesses(embedded, *table, 20, effort=0.05, **options, **limits)
-        assert len(guesses) >= 5
+        assert len(guesses) == 20
         trees = [ast.parse(guess) for guess in guesses]
         sines = [[a for [a] in subtrees(tree, "sin")] for tree in trees]
         return {
@@ -90,6 +90,26 @@ def test_guesses_keep_to_pysrs_constraints(embedded, table):
     assert not broken(constraints={"*": (1, -1)})["product"]
     assert not broken(nested_constraints={"sin": {"sin": 0}})["nesting"]
     assert not broken(complexity_of_operators={"sin": 5})["size"]
+
+
+@pytest.mark.parametrize(
+    ("text", "maxdepth", "regrouped"),
+    [
+        ("((2.0 * x0) * sin(x0))", None, "((sin(x0) * 2.0) * x0)"),
+        ("((x0 * x0) * (x0 * x0))", 4, "(((x0 * x0) * x0) * x0)"),
+        ("((x0 * x0) * (x0 * x0))", 3, None),
+        ("((2.0 * cos(x0)) * sin(x0))", None, None),
+    ],
+)
+def test_a_product_is_bracketed_anew_if_that_meets_the_constraints(text, maxdepth, regrouped):
+    limits = ShapeLimits(30, maxdepth, {"mul": [-1, 1]}, {}, {}, 1, [1])
+    expected = regrouped and sratlas.parse([regrouped], "pysr").prefix(0)
+    assert limits.conforming(sratlas.parse([text], "pysr").prefix(0)) == expected
+
+
+def test_a_warning_says_when_the_constraints_leave_too_few_guesses(embedded, table):
+    with pytest.warns(RuntimeWarning, match="0 of 2 .* break PySR's constraints"):
+        assert not pysr_guesses(embedded, *table, 2, effort=0.02, complexity_of_variables=40)
 
 
 @pytest.mark.parametrize(

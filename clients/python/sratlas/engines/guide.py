@@ -30,6 +30,11 @@ _AGREEMENT = 1e-4
 well inside this unless large terms cancel."""
 _EXACT = 1 - 1e-12
 """A seed with a larger R² cannot be improved on, so no more are asked for."""
+_MARGIN = 4
+"""A second search is asked for this many times the seeds that the first one suggests, since the
+share that an engine accepts falls in a larger, more varied population."""
+_LEAST_SHARE = 1 / 16
+"""A smaller share counts as this one, which bounds the work for an engine that accepts nothing."""
 _VALUES = 2**23
 """How many outputs are compared at once, which makes 64 MB."""
 
@@ -112,14 +117,17 @@ class Guide:
 
         `accept` says which of the seeds on offer the engine can use, and `cause` explains the
         others in the warning. With `spares`, some are expected to be refused, so a quarter more are
-        asked for. If that is not enough, the search is repeated once for four times as many.
+        asked for. If that is not enough, the search is repeated once, for so many more as the share
+        that was accepted calls for.
         """
-        for wanted in (_with_spares(size) if spares else size, 4 * size + 16):
+        wanted = _with_spares(size) if spares else size
+        for _ in range(2):
             count = min(wanted, max(size, limits.SEEDS.most))
             offered = self._ask_for_seeds(count, **rules)
             kept = np.flatnonzero(accept(offered) if offered else [])[:size]
             if offered.shortfall or len(kept) == size:
                 break
+            wanted = round(_MARGIN * size / max(len(kept) / len(offered), _LEAST_SHARE))
         shortfall = ""
         if len(kept) < size:
             shortfall = cause if len(kept) < len(offered) else offered.shortfall

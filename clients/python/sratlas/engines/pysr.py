@@ -9,13 +9,12 @@ from sratlas.arguments import names_of
 from sratlas.engines.calling import Results, quietly
 from sratlas.engines.guide import AtlasLocation, Guide
 from sratlas.engines.pysr_limits import ShapeLimits
-from sratlas_core.arrays import F64, I64, Bools
+from sratlas_core.arrays import F64, I64
 from sratlas_core.dialects import DIALECTS
 from sratlas_core.errors import InputError
 from sratlas_core.operators import OPERATORS
 from sratlas_core.printer import to_text
-from sratlas_core.trees import Symbol, Trees
-from sratlas_proto.results import Seeds
+from sratlas_core.trees import Node, Symbol, Trees
 
 _DIALECT = DIALECTS["pysr"]
 _FLOATS: dict[int, Any] = {16: np.float16, 32: np.float32, 64: np.float64}
@@ -108,6 +107,7 @@ def pysr_guesses(
     meanings = _meanings(operators, binary_operators, unary_operators)
     shape = ShapeLimits(
         maxsize,
+        maxdepth,
         _argument_limits(constraints),
         {name: _by_meaning(inner) for name, inner in _by_meaning(nested_constraints).items()},
         _by_meaning(complexity_of_operators),
@@ -115,13 +115,19 @@ def pysr_guesses(
         _for_each_column(complexity_of_variables, columns),
     )
 
-    def accept(seeds: Seeds) -> Bools:
-        allowed = [bool(shape.conforming(seeds.trees.prefix(i))) for i in range(len(seeds))]
-        return guide.keep_their_fit(seeds, lambda trees: _outputs(trees, guide.X, floats)) & allowed
+    def conforming(trees: Trees) -> list[list[Node] | None]:
+        return [shape.conforming(trees.prefix(i)) for i in range(len(trees))]
+
+    def outputs(trees: Trees) -> F64:
+        """Evaluate each tree as PySR will get it. One that PySR would drop has no values."""
+        prefixes, values = conforming(trees), np.full((len(trees), len(guide.X)), np.nan)
+        if allowed := [i for i, prefix in enumerate(prefixes) if prefix]:
+            values[allowed] = _outputs(Trees.from_prefixes(filter(None, prefixes)), guide.X, floats)
+        return values
 
     seeds = guide.seeds(
         size,
-        accept,
+        lambda offered: guide.keep_their_fit(offered, outputs),
         cause=f"the others break PySR's constraints, or lose their fit at precision={precision}",
         max_length=maxsize,
         max_depth=maxdepth,
@@ -130,8 +136,7 @@ def pysr_guesses(
         random_state=random_state,
         dialect="pysr",
     )
-    prefixes = (shape.conforming(seeds.trees.prefix(i)) for i in range(len(seeds)))
-    return to_text(Trees.from_prefixes(filter(None, prefixes)), "pysr", names)
+    return to_text(Trees.from_prefixes(filter(None, conforming(seeds.trees))), "pysr", names)
 
 
 def _meanings(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 from sratlas_core.trees import Kind, Node, Symbol, fold
@@ -16,6 +17,9 @@ class _Subtree(NamedTuple):
     nesting: dict[str, int]
     """The most times that each operator occurs on a path from the root to a leaf."""
     allowed: bool
+    depth: int = 1
+    factors: tuple[_Subtree, ...] = ()
+    """What a product multiplies, however it is bracketed. Any other subtree has none."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class ShapeLimits:
     """PySR's options of the same names, with our operators' names as their keys."""
 
     maxsize: int
+    maxdepth: int | None
     constraints: Mapping[str, Sequence[int]]
     nested_constraints: Mapping[str, Mapping[str, int]]
     complexity_of_operators: Mapping[str, float]
@@ -32,7 +37,9 @@ class ShapeLimits:
     def conforming(self, prefix: Sequence[Node]) -> list[Node] | None:
         """Return the tree in a form that keeps to the limits, or None if it breaks them."""
         tree = fold(prefix, self._subtree)
-        return tree.prefix if tree.allowed and round(tree.complexity) <= self.maxsize else None
+        too_deep = self.maxdepth is not None and tree.depth > self.maxdepth
+        fits = tree.allowed and round(tree.complexity) <= self.maxsize and not too_deep
+        return tree.prefix if fits else None
 
     def _subtree(self, symbol: Symbol, value: float, children: list[_Subtree]) -> _Subtree:
         if symbol.kind == Kind.CONSTANT:
@@ -40,6 +47,16 @@ class ShapeLimits:
         if symbol.kind == Kind.VARIABLE:
             complexity = self.complexity_of_variables[symbol.column]
             return _Subtree([(symbol, value)], complexity, {}, True)
+        tree = self._applied(symbol, children)
+        if symbol.name != "mul":
+            return tree
+        factors = tuple(factor for child in children for factor in child.factors or [child])
+        if not tree.allowed:  # (a*x)*sin(x) has two long sides, but (sin(x)*a)*x has one
+            ordered = sorted(factors, key=lambda factor: -factor.complexity)
+            tree = reduce(lambda left, right: self._applied(symbol, [left, right]), ordered)
+        return tree._replace(factors=factors)
+
+    def _applied(self, symbol: Symbol, children: list[_Subtree]) -> _Subtree:
         name, limits = symbol.name, self.constraints.get(symbol.name, ())
         if name == "mul" and limits:  # PySR moves the looser limit of a product to the left
             limits = sorted(limits, key=lambda most: (most != _UNLIMITED, -most))
@@ -58,8 +75,9 @@ class ShapeLimits:
             )
         )
         return _Subtree(
-            [(symbol, value), *(node for child in children for node in child.prefix)],
+            [(symbol, 1.0), *(node for child in children for node in child.prefix)],
             self.complexity_of_operators.get(name, 1) + sum(child.complexity for child in children),
             nesting | {name: nesting.get(name, 0) + 1},
             allowed,
+            1 + max(child.depth for child in children),
         )
