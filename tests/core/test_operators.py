@@ -1,6 +1,5 @@
 """Every row of the operator table, against finite differences and sampled values."""
 
-import math
 import subprocess
 import sys
 
@@ -40,37 +39,42 @@ def test_derivatives_match_finite_differences(name):
 
 @pytest.mark.parametrize("name", OPERATORS)
 def test_proven_ranges_hold_the_sampled_values_and_no_jump(name):
-    row, tree, random, proven = OPERATORS[name], call_of(name), np.random.default_rng(0), 0
-    for trial in range(120):
-        centres = random.uniform(-1, 1, (row.arity, 1)) * random.choice([1, 3, 8])
-        box = centres + [-1, 1] * random.choice(
-            [0, 0.1, 1, 4], (row.arity, 1), p=[0.1, 0.5, 0.3, 0.1]
-        )
-        box = box.round() if trial % 3 == 0 else box  # ends often lie on special points
-        [(low, high)] = ranges(tree, box, 1)
-        if math.isnan(low):
-            continue
-        proven += 1
-        # Walk through the box, by way of its corners and of zero.
-        stops = [[random.choice([a, b, np.clip(0, a, b)]) for a, b in box] for _ in range(24)]
-        walk = np.linspace(stops[:-1], stops[1:], 257, axis=1).reshape(-1, row.arity)
-        walk = walk.clip(*box.T)
-        values = sratlas.evaluate(tree, walk)[0]
-        slack = 1e-12 * max(1, -low, high)
-        assert low - slack <= values.min() <= values.max() <= high + slack, box
-        assert largest_jump(tree, walk, values) <= 1e-3 * max(1, high - low), box
-        if row.arity == 1 and row.intervals is not None:
-            assert np.ptp(values) >= 0.98 * (high - low), box
-    assert proven >= 10
+    row, tree, random = OPERATORS[name], call_of(name), np.random.default_rng(0)
+    shape = 120, row.arity, 1
+    centres = random.uniform(-1, 1, shape) * random.choice([1, 3, 8], (shape[0], 1, 1))
+    boxes = centres + [-1, 1] * random.choice([0, 0.1, 1, 4], shape, p=[0.1, 0.5, 0.3, 0.1])
+    boxes[::3] = boxes[::3].round()  # ends often lie on special points
+    bounds = np.concatenate([ranges(tree, box, 1) for box in boxes])
+    proven = ~np.isnan(bounds[:, 0])
+    boxes, (low, high) = boxes[proven], bounds[proven].T
+    assert len(boxes) >= 10
+
+    # Walk through each box, by way of its corners and of zero.
+    least, most = boxes[:, None, :, 0], boxes[:, None, :, 1]
+    choices = random.integers(3, size=(len(boxes), 24, row.arity))
+    stops = np.choose(choices, [least, most, np.clip(0, least, most)])
+    walks = np.linspace(stops[:, :-1], stops[:, 1:], 257, axis=2)
+    walks = walks.reshape(len(boxes), -1, row.arity).clip(least, most)
+    values, slack = along(tree, walks), 1e-12 * np.maximum(1, np.maximum(-low, high))
+    sound = (low - slack <= values.min(axis=1)) & (values.max(axis=1) <= high + slack)
+    sound &= largest_jumps(tree, walks, values) <= 1e-3 * np.maximum(1, high - low)
+    if row.arity == 1 and row.intervals is not None:
+        sound &= np.ptp(values, axis=1) >= 0.98 * (high - low)
+    assert boxes[~sound].tolist() == []
 
 
-def largest_jump(tree, walk, values):
-    """Narrow down the largest change along a walk. Only a jump does not shrink."""
+def along(tree, walks):
+    return sratlas.evaluate(tree, walks.reshape(-1, walks.shape[2])).reshape(walks.shape[:2])
+
+
+def largest_jumps(tree, walks, values):
+    """Narrow down the largest change along each walk. Only a jump does not shrink."""
+    each = np.arange(len(walks))
     for _ in range(5):
-        at = np.abs(np.diff(values)).argmax()
-        walk = np.linspace(walk[at], walk[at + 1], 513)
-        values = sratlas.evaluate(tree, walk)[0]
-    return np.abs(np.diff(values)).max()
+        at = np.abs(np.diff(values)).argmax(axis=1)
+        walks = np.linspace(walks[each, at], walks[each, at + 1], 513, axis=1)
+        values = along(tree, walks)
+    return np.abs(np.diff(values)).max(axis=1)
 
 
 @pytest.mark.parametrize(
