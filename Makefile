@@ -11,8 +11,9 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: atlas
 	@$(BIN)/python examples/demo.py $(ATLAS)
 
+# Idle threads of OpenBLAS and OpenMP sleep at once, since spinning takes time from other tests.
 test: kernels
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	OPENBLAS_THREAD_TIMEOUT=4 OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: install node_modules/installed
 	$(BIN)/ruff check .
