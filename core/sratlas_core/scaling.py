@@ -9,7 +9,7 @@ import numpy as np
 from sratlas_core.arrays import F64, Array, plain
 from sratlas_core.errors import InputError
 from sratlas_core.evaluate import evaluate
-from sratlas_core.jit import borrowing_kernel
+from sratlas_core.jit import borrowing_kernel, inner_kernel
 from sratlas_core.noise import NOISE
 from sratlas_core.phenotype import centre, peak, unit_scale
 from sratlas_core.threads import parallel
@@ -45,24 +45,39 @@ class Target:
 
     y: F64
     standard: F64
-    """With zero mean and unit variance."""
+    """With zero mean and unit variance, under the weights."""
     centre: float
     spread: float
+    roots: F64
+    """The square roots of the rows' weights, whose mean is 1. It is empty if they are all equal."""
 
     @staticmethod
-    def of(y: F64) -> Target:
-        """Standardise a target of any magnitude. One that is constant raises `InputError`."""
-        standard, scale = unit_target(y) * len(y) ** 0.5, unit_scale(peak(y))
-        mean = float((y * scale).mean())
-        spread = float(((y * scale - mean) * standard).mean())
-        return Target(y, standard, mean / scale, spread / scale)
+    def of(y: F64, weights: F64 | None = None) -> Target:
+        """Standardise a target of any magnitude. One that is constant raises `InputError`.
+
+        A row with a weight of 0 gets the mean as its target, so a wild value cannot overflow.
+        """
+        if weights is None or not np.ptp(weights):
+            standard, scale = unit_target(y) * len(y) ** 0.5, unit_scale(peak(y))
+            mean = float((y * scale).mean())
+            spread = float(((y * scale - mean) * standard).mean())
+            return Target(y, standard, mean / scale, spread / scale, np.empty(0))
+        counted, weights = weights > 0, weights / weights.max()
+        unit_target(y[counted])  # refuses a constant target
+        scale = unit_scale(peak(y[counted]))
+        scaled = np.where(counted, y, 0) * scale
+        mean = float(np.average(scaled, weights=weights))
+        spread = float(np.average((scaled - mean) ** 2, weights=weights)) ** 0.5
+        standard, roots = counted * (scaled - mean) / spread, np.sqrt(weights / weights.mean())
+        y = np.where(counted, y, mean / scale)
+        return Target(y, standard, mean / scale, spread / scale, roots)
 
 
 class Scaling(NamedTuple):
     """Four numbers for each tree. They are NaN for one that is not finite on every row."""
 
     r2: F64
-    """1 - SSE/SST of the tree as it stands."""
+    """1 - SSE/SST of the tree as it stands, under the target's weights."""
     scaled_r2: F64
     """The same for `slope*tree + intercept`, which is the best of all such lines."""
     slope: F64
@@ -86,7 +101,8 @@ def compare(outputs: Array, target: Target) -> Scaling:
     def work(start: int, stop: int) -> None:
         found = Scaling(*(column[start:stop] for column in scaling))
         part = plain(outputs[start:stop], np.float64)
-        _compare(part, y, target.standard, target.centre, target.spread, np.empty(rows), found)
+        numbers = target.standard, target.roots, target.centre, target.spread
+        _compare(part, y, *numbers, np.empty(rows), found)
 
     parallel(work, len(outputs), 2**18 // rows)
     return scaling
@@ -112,16 +128,17 @@ def _recorded(found: Scaling) -> F64:
 
 @borrowing_kernel
 def _compare(
-    outputs: F64, y: F64, standard: F64, centre: float, spread: float, values: F64, found: Scaling
-) -> None:
+    outputs: F64, y: F64, standard: F64, roots: F64, centre: float, spread: float, values: F64,
+    found: Scaling,
+) -> None:  # fmt: skip
     n = len(y)
     for tree in range(len(outputs)):
-        r2 = 1 - _squared_distance(outputs[tree], y, 1 / spread) / n
-        mean, scale = centre_and_scale(outputs[tree], values, n)
+        r2 = 1 - _squared_distance(outputs[tree], y, roots, 1 / spread) / n
+        mean, scale = centre_and_scale(outputs[tree], roots, values, n)
         if math.isfinite(mean):
             cross = squares = 0.0
             for i in range(n):
-                cross += values[i] * standard[i]
+                cross += values[i] * standard[i] * _root(roots, i)
                 squares += values[i] * values[i]
             slope = cross / squares if scale else 0.0
             found.r2[tree], found.scaled_r2[tree] = r2, min(slope * cross / n, 1.0)
@@ -129,28 +146,36 @@ def _compare(
             found.intercept[tree] = centre - found.slope[tree] * mean
 
 
+@inner_kernel
+def _root(roots: F64, row: int) -> float:
+    return float(roots[row]) if len(roots) else 1.0
+
+
 @borrowing_kernel
-def _squared_distance(a: F64, b: F64, scale: float) -> float:
+def _squared_distance(a: F64, b: F64, roots: F64, scale: float) -> float:
     total = 0.0
     for i in range(len(a)):
-        difference = (a[i] - b[i]) * scale
+        difference = (a[i] - b[i]) * scale * _root(roots, i)
         total += difference * difference
     return total
 
 
 @borrowing_kernel
-def centre_and_scale(values: F64, out: F64, n: int) -> tuple[float, float]:
-    """Write `(values - mean)*scale` to `out`, for the first n, and return the mean and the scale.
+def centre_and_scale(values: F64, roots: F64, out: F64, n: int) -> tuple[float, float]:
+    """Write `(values - mean)*scale*roots` to `out`, for the first n. Return the mean and the scale.
 
-    The scale brings the values under 1, so that their squares cannot overflow. It is 0, and so is
-    all of `out`, if they are constant up to rounding noise or if their mean is not finite.
+    `roots` is as in `Target`. The scale brings the weighted values under 1, so that their squares
+    cannot overflow. It is 0, and so is all of `out`, if they are constant up to rounding noise or
+    if their mean is not finite.
     """
-    largest, share, mean, squares = peak(values[:n]), 1 / n, 0.0, 0.0
+    for i in range(len(roots)):
+        out[i] = values[i] * roots[i]
+    largest, share, mean, squares = peak(out[:n] if len(roots) else values[:n]), 1 / n, 0.0, 0.0
     scale = 1 / largest
     for i in range(n):
-        mean += values[i] * share
+        mean += values[i] * (share * _root(roots, i) ** 2)
     for i in range(n):
-        value = (values[i] - mean) * scale
+        value = (values[i] - mean) * (scale * _root(roots, i))
         out[i], squares = value, squares + value * value
     if _LEAST_PEAK < largest < math.inf and squares > n * NOISE**2:
         return mean, scale

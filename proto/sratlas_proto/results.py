@@ -289,7 +289,8 @@ class Refined(_Result):
     trees : Trees
         The fitted individuals, including their linear scaling.
     r2 : ndarray of shape (n,)
-        1 - SSE/SST of each tree as it stands, on all the rows, or NaN if it is undefined there.
+        1 - SSE/SST of each tree as it stands, on all the rows and under their weights. It is NaN
+        if the tree is undefined there.
     texts : sequence of str
         The trees in the individuals' dialect and with their names, printed when first read. A text
         is empty if the individual was unparsable, or if the dialect cannot express it.

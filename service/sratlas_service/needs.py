@@ -238,13 +238,15 @@ def table_atlas(X: F64, size: int) -> int:
     return seeding(X, 1000, None) + 300_000_000 + 5000 * size + 5 * phenotypes
 
 
-def refining(population: Population | None, X: F64, texts: bool) -> int:
+def refining(population: Population | None, X: F64, texts: bool, sample_weight: F64 | None) -> int:
     """Estimate `refine`. The worker has its own copy of the table, and another by columns."""
     rows, trees = len(X), population.size if population else 0
     outputs = 8 * min(rows * trees, max(_SCORED_AT_ONCE, rows))
     tapes = min(THREADS, trees) * min(_LARGEST_FIT, 32 * rows * _longest(population) + _GRAMS)
     per_node = _REFINED_NODE + texts * _PRINTED_NODE
     total = 3 * X.nbytes + 40 * rows + _sampling(*X.shape) + 2 * outputs + tapes
+    if sample_weight is not None:  # the rows that count are copied, and sorted by weight
+        total += X.nbytes + 80 * rows
     return int(total + _population(population, per_node) + _REFINED_TREE * trees)
 
 

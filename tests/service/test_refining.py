@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from scipy.optimize import curve_fit
+from sklearn.metrics import r2_score
 
 import sratlas
 from benchmarks.populations import random_trees
@@ -208,6 +209,47 @@ def test_threads_and_neighbours_change_nothing(embedded, monkeypatch):
 def test_a_deadline_stops_it(atlas):
     with pytest.raises(sratlas.DeadlineError):
         atlas.refine(random_trees(20_000, 2, protected=True), X, Y, steps=1000, timeout=0.01)
+
+
+@pytest.mark.parametrize("rows", [60, 30_000])
+def test_rows_count_by_their_weights_as_in_scipy(atlas, rows):
+    random = np.random.default_rng(2)
+    x, errors = random.uniform(0, 2, rows), np.r_[np.full(12, 1e-4), np.ones(rows - 12)]
+    y = 3 * np.exp(-1.5 * x) + 2 + errors * random.normal(size=rows)
+    refined = atlas.refine(["exp(-1*x0)", "x0", "2"], x, y, sample_weight=errors**-2)
+    expected, _ = curve_fit(lambda x, a, b, c: a * np.exp(b * x) + c, x, y, [3, -1, 2], errors)
+    assert constants_of(refined.trees[0]) == pytest.approx(expected, rel=1e-5)
+    assert constants_of(refined.trees[1]) == pytest.approx(np.polyfit(x, y, 1, w=1 / errors))
+    outputs = sratlas.evaluate(refined.trees, x)
+    r2 = [r2_score(y, row, sample_weight=errors**-2) for row in outputs]
+    np.testing.assert_allclose(refined.r2, r2, atol=1e-12)
+    assert r2[2] == pytest.approx(0, abs=1e-12)
+
+
+def test_relative_weights_hold_over_many_orders_of_magnitude(embedded):
+    x = np.geomspace(1e-12, 1e12, 100)
+    y = 4 * x**1.3
+    refined = embedded.refine("x0**1.29", x, y, sample_weight=y**-2, steps=100)
+    np.testing.assert_allclose(sratlas.evaluate(refined.trees, x)[0], y, rtol=1e-6)
+
+
+def test_a_row_with_no_weight_is_as_good_as_absent(embedded):
+    texts, y = ["log(2*x0)*x1", "sin(x1)"], np.where(A > 0, Y, 1e300)
+    weighted = embedded.refine(texts, X, y, sample_weight=7.0 * (A > 0))
+    assert list(weighted.texts) == list(embedded.refine(texts, X[A > 0], y[A > 0]).texts)
+    assert weighted.status.tolist() == ["ok", "ok"]
+    with pytest.raises(sratlas.InputError, match="is -1 at row 0"):
+        embedded.refine(texts, X, Y, sample_weight=-np.ones(len(Y)))
+
+
+def test_the_command_takes_weights_from_a_column(path, tmp_path):
+    (tmp_path / "data.csv").write_text("w,t,y\n1,1,3\n2,2,5\n0,3,-999\n4,4,9\n")
+    (tmp_path / "models.txt").write_text("t\n")
+    files = [str(path), str(tmp_path / "data.csv"), str(tmp_path / "models.txt")]
+    options = ["--target=y", "--weights=w", "--format=csv"]
+    run = CliRunner().invoke(cli.sratlas, ["refine", *files, *options])
+    [fitted] = csv.DictReader(io.StringIO(run.stdout))
+    assert constants_of(sratlas.parse(fitted["text"], variables=["t"])) == pytest.approx([2, 1])
 
 
 def test_the_command_prints_a_row_for_each_line(path, tmp_path):

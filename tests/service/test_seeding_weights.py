@@ -83,3 +83,16 @@ def test_every_adapter_passes_its_weights_on(embedded):
     fitted = AtlasRegressor(engine, embedded, **QUICK).fit(X, y, sample_weight=WEIGHTS)
     assert miss(fitted.seeds_.trees) < 0.005
     assert fitted.seeds_.wild_rows == (119,)
+
+
+def test_the_adapters_refine_under_their_weights(embedded):
+    pset = gp.PrimitiveSet("main", 2)
+    pset.addPrimitive(operator.add, 2)
+    pset.addPrimitive(operator.mul, 2)
+    adapter = DeapAdapter(embedded, pset, X, Y, sample_weight=WEIGHTS)
+    refined = adapter.refine([gp.PrimitiveTree.from_string("mul(ARG0, ARG1)", pset)])
+    assert miss(adapter.trees(refined)) < 0.005
+
+    engine = SymbolicRegressor(population_size=60, generations=1, metric="mse", random_state=0)
+    fitted = AtlasRegressor(engine, embedded, seed_fraction=0, refine=True)
+    assert np.abs(fitted.fit(X, Y, sample_weight=WEIGHTS).predict(X) - TRUTH).max() < 0.005

@@ -452,6 +452,7 @@ class Atlas:
         *,
         steps: int = _REFINING.steps,
         operators: Iterable[str] | None = None,
+        sample_weight: ArrayLike | None = None,
         dialect: str = Population.dialect,
         variables: Sequence[str] | None = None,
         timeout: float | None = None,
@@ -476,6 +477,9 @@ class Atlas:
         operators : iterable of str, optional
             The engine's function set, spelt as in the dialect. If it lacks `add` or `mul`, the
             scaling is written with its `sub` or `div`.
+        sample_weight : array of shape (rows,), optional
+            How much each row's squared error counts, in the fit and in R². A row with a weight of
+            0 is ignored.
         dialect : str
             The dialect of the texts, as in `parse`. In "operon" and "heuristiclab", the weight of
             every variable is fitted too.
@@ -503,7 +507,7 @@ class Atlas:
         population = as_population(individuals, dialect, names)
         refined = self._ask(
             "Refine", Refined, timeout, population=population, x=X, y=y, steps=steps,
-            operators=operators, texts=False,
+            operators=operators, texts=False, sample_weight=sample_weight,
         )  # fmt: skip
         given = population.trees
         known = tuple(population.variables or ()) or (given and given.names) or None

@@ -1014,6 +1014,7 @@ class RefineRequest(_message.Message):
     STEPS_FIELD_NUMBER: _builtins.int
     OPERATORS_FIELD_NUMBER: _builtins.int
     TEXTS_FIELD_NUMBER: _builtins.int
+    SAMPLE_WEIGHT_FIELD_NUMBER: _builtins.int
     steps: _builtins.int
     """The most Levenberg-Marquardt steps in a fit. 0: only the outermost weights and the offset change."""
     texts: _builtins.bool
@@ -1036,6 +1037,10 @@ class RefineRequest(_message.Message):
         are made. Empty: they are a sum and a product.
         """
 
+    @_builtins.property
+    def sample_weight(self) -> Global___Array:
+        """(rows): how much each row's squared error counts. A row with 0 is ignored. Unset: all alike."""
+
     def __init__(
         self,
         *,
@@ -1045,10 +1050,11 @@ class RefineRequest(_message.Message):
         steps: _builtins.int | None = ...,
         operators: _abc.Iterable[_builtins.str] | None = ...,
         texts: _builtins.bool | None = ...,
+        sample_weight: Global___Array | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_steps", b"_steps", "_texts", b"_texts", "population", b"population", "steps", b"steps", "texts", b"texts", "x", b"x", "y", b"y"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_steps", b"_steps", "_texts", b"_texts", "population", b"population", "sample_weight", b"sample_weight", "steps", b"steps", "texts", b"texts", "x", b"x", "y", b"y"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_steps", b"_steps", "_texts", b"_texts", "operators", b"operators", "population", b"population", "steps", b"steps", "texts", b"texts", "x", b"x", "y", b"y"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_steps", b"_steps", "_texts", b"_texts", "operators", b"operators", "population", b"population", "sample_weight", b"sample_weight", "steps", b"steps", "texts", b"texts", "x", b"x", "y", b"y"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__steps: _TypeAlias = _typing.Literal["steps"]  # noqa: Y015
     _WhichOneofArgType__steps: _TypeAlias = _typing.Literal["_steps", b"_steps"]  # noqa: Y015
@@ -1106,7 +1112,7 @@ class RefineResponse(_message.Message):
     def trees(self) -> Global___Trees: ...
     @_builtins.property
     def r2(self) -> Global___Array:
-        """float64: 1 - SSE/SST of each tree as it stands, on all the rows; NaN if it has no values there."""
+        """float64: 1 - SSE/SST of each tree as it stands, under the weights; NaN if it has no values."""
 
     @_builtins.property
     def texts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:

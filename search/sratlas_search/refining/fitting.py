@@ -15,6 +15,7 @@ from sratlas_search.records import for_kernel
 from sratlas_search.refining import tuning
 from sratlas_search.refining.sums import Sums
 from sratlas_search.refining.tape import STEP, TERM, Tape, backward, describe, forward, record
+from sratlas_search.scores import sample_rows
 
 _LANES = 16
 """Rows are padded to a multiple of this, so that the operators' loops run in whole vectors."""
@@ -25,6 +26,8 @@ _FLAT_WEIGHT = 10.0
 constants from the fit, and this one makes their first step small beside the target."""
 _LARGEST_DERIVATIVE = 1e150
 """A constant with a larger derivative is held, because the square would overflow."""
+_HEAVIEST = 0.25
+"""The share of a sample that goes to the rows with the largest weights."""
 _CAUTIOUS, _BOLD, _LOOSENED = range(3)
 """The attempts at fitting a tree."""
 
@@ -38,10 +41,14 @@ class _Problem(NamedTuple):
     memory: F64
     data: F64
     y: F64
+    """The centred target, times the `roots`."""
+    roots: F64
+    """The roots of the rows' weights, as in `Target`."""
 
 
-def fit(sums: Sums, chosen: I64, X: F64, rows: I64, target: Target, steps: int) -> F64:
-    """Return the values of all nodes, with those of the `chosen` trees fitted on some `rows`."""
+def fit(sums: Sums, chosen: I64, X: F64, target: Target, most: int, steps: int) -> F64:
+    """Return the values of all nodes, with those of the `chosen` trees fitted on `most` rows."""
+    rows, roots = _sample(X, target, most)
     trees, values = sums.trees, sums.trees.values.copy()
     is_chosen = np.zeros(len(trees), bool)
     is_chosen[chosen] = True
@@ -52,25 +59,42 @@ def fit(sums: Sums, chosen: I64, X: F64, rows: I64, target: Target, steps: int) 
     padded = np.resize(rows, -(-len(rows) // _LANES) * _LANES)
     data = plain(X[np.ix_(padded, columns)].T, np.float64)
     y = target.standard[rows]
-    shift = float(y.mean())
-    y, centre = y - shift, target.centre + target.spread * shift
+    factors = roots if len(roots) else 1.0
+    shift = float((y * factors**2).mean())
+    y, centre = (y - shift) * factors, target.centre + target.spread * shift
     constants, tuned = sums.constants, for_kernel(tuning.Fitting)
 
     def work(start: int, stop: int) -> None:
         own = chosen[start:stop]
         sizes = int(trees.lengths[own].max()), int(constants[own].max())
         arrays = trees.nodes, values, trees.offsets, sums.roles, symbols
-        _fit_all(own, *arrays, *sizes, data, y, centre, target.spread, steps, tuned)
+        _fit_all(own, *arrays, *sizes, data, y, roots, centre, target.spread, steps, tuned)
 
     cost = (trees.lengths[chosen].mean() + 10) * len(padded) * (steps + 1)
     parallel(work, len(chosen), min(int(_PIECE / cost), -(-len(chosen) // (2 * THREADS - 1))))
     return values
 
 
+def _sample(X: F64, target: Target, most: int) -> tuple[I64, F64]:
+    """Choose at most so many rows, and return them with the roots of their weights.
+
+    A few rows may hold most of the weight. So the heaviest are all taken, and the others that are
+    taken share the weight of the rest.
+    """
+    if len(X) <= most or not len(target.roots):
+        return sample_rows(X, target.y, most), target.roots
+    weights, count = target.roots**2, int(_HEAVIEST * most)
+    heavy, light = np.split(np.argsort(-weights, stable=True), [count])
+    drawn = np.setdiff1d(sample_rows(X, target.y, most - count), heavy)
+    shared = weights[drawn] * (weights[light].sum() / (weights[drawn].sum() or 1))
+    kept = np.r_[weights[heavy], shared]
+    return np.r_[heavy, drawn], np.sqrt(kept / kept.mean())
+
+
 @kernel
 def _fit_all(
     chosen: I64, nodes: I32, values: F64, offsets: I64, roles: Array, symbols: Array, longest: int,
-    constants: int, data: F64, y: F64, centre: float, spread: float, steps: int,
+    constants: int, data: F64, y: F64, roots: F64, centre: float, spread: float, steps: int,
     tuned: tuning.Fitting,
 ) -> None:  # fmt: skip
     """Fit each chosen tree, changing its `values` in place. The target is `centre + spread*y`.
@@ -106,7 +130,7 @@ def _fit_all(
                 continue
             count, terms, inner = record(own_nodes, own_roles, held, symbols, tape)
             problem = _Problem(
-                tape.steps[:count], tape.terms[:terms], tape.leaves[:inner], memory, data, y
+                tape.steps[:count], tape.terms[:terms], tape.leaves[:inner], memory, data, y, roots
             )
             size_damping = 0.0 if attempt == _BOLD else tuned.size_damping
             error, passes = _fit_one(
@@ -162,12 +186,12 @@ def _fit_one(
 @borrowing_kernel
 def _project(problem: _Problem, values: F64, work: Workspace, tuned: tuning.Fitting) -> float:
     """Solve for the terms' weights. They need no offset, since terms and target are centred."""
-    steps, terms, leaves, memory, data, y = problem
+    steps, terms, leaves, memory, data, y, roots = problem
     forward(steps, values, data, memory, True)
     centred = work.jacobian[len(leaves) : len(leaves) + len(terms)]
     for k in range(len(terms)):
         term = terms[k]
-        term.mean, term.scale = centre_and_scale(memory[term.step], centred[k], len(y))
+        term.mean, term.scale = centre_and_scale(memory[term.step], roots, centred[k], len(y))
         if not math.isfinite(term.mean):
             return math.inf
     error = solve_linear(centred, y, tuned.linear_damping, work)
@@ -179,7 +203,7 @@ def _project(problem: _Problem, values: F64, work: Workspace, tuned: tuning.Fitt
 @borrowing_kernel
 def _linearise(problem: _Problem, values: F64, work: Workspace) -> None:
     """Fill in the derivatives by the inner constants. `_project` has left the terms after them."""
-    steps, terms, leaves, memory, data, y = problem
+    steps, terms, leaves, memory, data, y, roots = problem
     for k in range(len(terms)):
         term = terms[k]
         if steps[term.step].live:
@@ -191,7 +215,7 @@ def _linearise(problem: _Problem, values: F64, work: Workspace) -> None:
         # A constant gets a derivative of 0, and so stays as it is, if its own is not finite. That
         # is how an exponent stays whole when its base is negative.
         derivative = work.jacobian[k]
-        scale = centre_and_scale(memory[leaves[k]], derivative, len(y))[1]
+        scale = centre_and_scale(memory[leaves[k]], roots, derivative, len(y))[1]
         restoring = 1 / scale if scale * _LARGEST_DERIVATIVE > 1 else 0.0
         for i in range(len(y)):
             derivative[i] *= restoring

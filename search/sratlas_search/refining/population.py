@@ -14,7 +14,6 @@ from sratlas_proto.results import Refined
 from sratlas_proto.texts import Texts
 from sratlas_search.refining.fitting import fit
 from sratlas_search.refining.sums import Sums, as_sums
-from sratlas_search.scores import sample_rows
 from sratlas_search.statuses import explain
 
 SAMPLES = (2048, 16_384)
@@ -34,10 +33,12 @@ standard deviation."""
 @np.errstate(all="ignore")
 def refine(
     population: Trees, X: F64, y: F64, *, steps: int, operators: Sequence[str] | None, texts: bool,
-    dialect: str, variables: Sequence[str] | None,
+    dialect: str, variables: Sequence[str] | None, sample_weight: F64 | None = None,
 ) -> Refined:  # fmt: skip
     """Fit the constants of each individual, as `Atlas.refine` describes."""
-    target, engine = Target.of(y), dialect_named(dialect)
+    if sample_weight is not None and not (counted := sample_weight > 0).all():
+        X, y, sample_weight = X[counted], y[counted], sample_weight[counted]
+    target, engine = Target.of(y, sample_weight), dialect_named(dialect)
     X = np.asfortranarray(X)  # evaluation reads whole columns, many times over
     status = np.full(len(population), "ok", object)
     errors = explain(population, X.shape[1], status)
@@ -74,7 +75,7 @@ def _fitted(
         pending = pending[trees.lengths[pending] * min(len(X), most) <= LARGEST_TAPE]
         if not len(pending):
             break
-        fitted = fit(sums, pending, X, sample_rows(X, target.y, most), target, steps)
+        fitted = fit(sums, pending, X, target, most, steps)
         tried = linear_scaling(replace(trees, values=fitted)[pending], X, target)
         sound = tried.scaled_r2 >= before.scaled_r2[pending] - _SAME
         kept = np.zeros(len(trees), bool)

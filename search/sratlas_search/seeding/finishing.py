@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sratlas_core.evaluate import evaluate
+from sratlas_core.scaling import compare
 from sratlas_core.threads import THREADS, parallel
 from sratlas_core.trees import Kind, Node, Trees, variable
 from sratlas_search.seeding import tuning
@@ -65,7 +66,7 @@ class Finisher:
         for batch in (sound[start : start + step] for start in range(0, len(sound), step)):
             plain = self.written([fits[i] for i in batch], quick)
             values, native = evaluate(plain, self._X), self.rules.native(plain)
-            r2 = self.dataset.table.compare(values).r2
+            r2 = compare(values, self.dataset.table.target).r2
             good = self.rules.fit(plain) & (r2 > 0)
             if native.symbols != plain.symbols:
                 good &= (evaluate(native, self._X) == values).all(axis=1)

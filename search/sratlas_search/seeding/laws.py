@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sratlas_core.evaluate import evaluate
+from sratlas_core.scaling import compare
 from sratlas_core.threads import side_by_side
 from sratlas_core.trees import Node, Trees
 from sratlas_search.laws.language import Language
@@ -76,7 +77,7 @@ class Laws:
             return None
         plain = self._rules.plain(sample.widened(Trees.from_prefixes([stages.law().prefix])))
         values, box = evaluate(plain, table.X), np.column_stack([table.X.min(0), table.X.max(0)])
-        r2 = float(table.compare(values).r2[0])
+        r2 = float(compare(values, table.target).r2[0])
         sound = (
             r2 > 0
             and self._rules.fit(plain)[0]

@@ -10,7 +10,7 @@ from sratlas_core.evaluate import evaluate, valueless
 from sratlas_core.measures import subtree_lengths
 from sratlas_core.printer import to_text
 from sratlas_core.rewrite import rewrite
-from sratlas_core.scaling import Scaling
+from sratlas_core.scaling import Scaling, linear_scaling
 from sratlas_core.trees import CONSTANT, Node, Symbol, Trees, fold, operator
 from sratlas_search.scores import sample_rows, score_trees
 from sratlas_search.seeding import tuning
@@ -107,7 +107,7 @@ class Start:
 
     def _scores(self, trees: Trees) -> Scaling:
         """Score trees on all rows. One that is undefined on any row scores minus infinity."""
-        found = self.dataset.table.scaling(trees)
+        found = linear_scaling(trees, self.dataset.table.X, self.dataset.table.target)
         r2 = np.fmax(found.r2, -np.inf)
         return found._replace(r2=r2, scaled_r2=np.fmax(found.scaled_r2, r2))
 

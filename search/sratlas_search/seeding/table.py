@@ -8,8 +8,7 @@ import numpy as np
 from sratlas_core.arrays import F64, I64, Bools
 from sratlas_core.errors import InputError
 from sratlas_core.evaluate import evaluate
-from sratlas_core.phenotype import peak, unit_scale
-from sratlas_core.scaling import OUTPUTS_AT_ONCE, Scaling, Target, compare
+from sratlas_core.scaling import Target
 from sratlas_core.trees import Trees
 
 
@@ -49,37 +48,7 @@ class Table:
     @cached_property
     def target(self) -> Target:
         """The target, standardised under the weights. A wild row's standard value is 0."""
-        if self.weights is None:
-            return Target.of(self.y)
-        usual = self.y[~self.wild]
-        Target.of(usual)  # refuses a constant target
-        scale = unit_scale(peak(usual))
-        y = np.where(self.wild, 0, self.y) * scale
-        centre = float(np.average(y, weights=self.weights))
-        spread = float(np.average((y - centre) ** 2, weights=self.weights)) ** 0.5
-        return Target(self.y, ~self.wild * (y - centre) / spread, centre / scale, spread / scale)
-
-    @np.errstate(all="ignore")
-    def compare(self, outputs: F64) -> Scaling:
-        """Compare each row of outputs with the target, under the weights."""
-        target = self.target
-        if self.weights is None:
-            return compare(outputs, target)
-        shares = self.weights / len(self.y)
-
-        def mean(values: F64) -> F64:
-            return np.asarray(np.einsum("ij,j->i", values, shares))  # BLAS would start threads
-
-        misses = (outputs - target.centre) / target.spread - target.standard
-        r2 = 1 - mean(misses * misses)
-        unit = np.abs(outputs).max(axis=1).clip(1e-300)
-        values = outputs / unit[:, None]
-        values -= (means := mean(values))[:, None]
-        cross, squares = mean(values * target.standard), mean(values * values)
-        slope = np.where(squares > 0, cross / squares, 0) * np.isfinite(squares)
-        scaled_r2 = np.minimum(slope * cross, 1)
-        slope *= target.spread
-        return Scaling(r2, scaled_r2, slope / unit, target.centre - slope * means)
+        return Target.of(self.y, self.weights)
 
     @np.errstate(all="ignore")
     def error(self, tree: Trees) -> float:
@@ -87,14 +56,6 @@ class Table:
         misses = (evaluate(tree, self.X)[0] - self.y) / self.target.spread
         misses[self.wild] = 0
         return float(np.fmin(np.average(misses**2, weights=self.weights), np.inf))
-
-    def scaling(self, trees: Trees) -> Scaling:
-        """Evaluate trees on all the rows, and compare their outputs with the target."""
-        step = max(1, OUTPUTS_AT_ONCE // len(self.y))
-        if len(trees) <= step:
-            return self.compare(evaluate(trees, self.X))
-        parts = (trees[first : first + step] for first in range(0, len(trees), step))
-        return Scaling(*np.hstack([self.compare(evaluate(part, self.X)) for part in parts]))
 
     @cached_property
     def usual(self) -> tuple[F64, F64]:

@@ -12,7 +12,8 @@ import numpy as np
 from sratlas.arguments import shown_names
 from sratlas.cli import lines, options, text
 from sratlas.cli.output import Expression, emit, emit_columns
-from sratlas.cli.tables import read_table
+from sratlas.cli.tables import Table, read_table
+from sratlas_core.arrays import F64
 from sratlas_core.dialects import DIALECTS
 from sratlas_core.errors import InputError
 from sratlas_core.parse import parse
@@ -22,6 +23,9 @@ from sratlas_proto.calls import CALLS
 
 _SEEDS_DIALECT = CALLS["SeedPopulation"].defaults.dialect
 _RANDOM_STATE = "The same state gives the same result."
+_weights = click.option(
+    "--weights", metavar="COLUMN", help="The column with each row's weight in the fit."
+)
 
 
 def _on_a_target(function: Callable[..., None]) -> click.Command:
@@ -143,7 +147,7 @@ def rank(
 
 
 @_on_a_target
-@click.option("--weights", metavar="COLUMN", help="The column with each row's weight in the fit.")
+@_weights
 @options.field("SeedPopulation", "size", "Seeds to make.")
 @options.field("SeedPopulation", "max_length", "The most nodes in a seed.")
 @options.field("SeedPopulation", "max_depth", "The most levels in a seed.")
@@ -165,12 +169,7 @@ def seed(
     **settings: Any,
 ) -> None:  # fmt: skip
     """Make an initial population that fits a column of DATA."""
-    table = read_table(data, target, ignore)
-    if weights is not None:
-        [column] = table.positions([weights]) or []
-        settings["sample_weight"] = table.X[:, column]
-        inputs = [name for at, name in enumerate(table.names) if at != column]
-        table = replace(table, names=inputs, X=np.delete(table.X, column, axis=1))
+    table, settings["sample_weight"] = _set_apart(read_table(data, target, ignore), weights)
     engine = "infix" if dialect == "latex" else dialect
     spelling = start_dialect or (None if engine == _SEEDS_DIALECT else engine)
     listed = lines.Lines(start, spelling, table.names) if start else None
@@ -199,6 +198,7 @@ def seed(
 
 @_on_a_target
 @click.argument("file", type=text.FILE)
+@_weights
 @options.field("Refine", "steps", "Most Levenberg-Marquardt steps in a fit.")
 @options.listing("--operators", "The function set, if it lacks add or mul.")
 @options.variables
@@ -206,10 +206,11 @@ def seed(
 @options.format
 def refine(
     atlas: str, data: Path, target: str, ignore: tuple[str, ...], file: TextIO,
-    variables: list[str] | None, dialect: str | None, format: str, **settings: Any,
+    weights: str | None, variables: list[str] | None, dialect: str | None, format: str,
+    **settings: Any,
 ) -> None:  # fmt: skip
     """Fit the constants of the expressions in FILE to a column of DATA."""
-    table = read_table(data, target, ignore)
+    table, settings["sample_weight"] = _set_apart(read_table(data, target, ignore), weights)
     listed = lines.Lines(file, dialect, variables or table.names)
     saved = listed.saved
     with options.reach(atlas) as opened:
@@ -247,6 +248,15 @@ def climb(
     )
     fields = {"start": found.starts, "steps": found.steps, "evaluations": found.evaluations}
     emit_columns({**fields, "r2": found.r2, "id": found.ids, "expression": texts}, format)
+
+
+def _set_apart(table: Table, name: str | None) -> tuple[Table, F64 | None]:
+    """Return a table without one of its inputs, and that column, if one is named."""
+    if name is None:
+        return table, None
+    [column] = table.positions([name]) or []
+    inputs = [other for at, other in enumerate(table.names) if at != column]
+    return replace(table, names=inputs, X=np.delete(table.X, column, axis=1)), table.X[:, column]
 
 
 def _named(texts: Sequence[str] | np.ndarray, names: list[str] | None) -> list[str | None]:

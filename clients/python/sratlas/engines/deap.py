@@ -46,7 +46,7 @@ class DeapAdapter:
     generation : int, default 0
         The number of the first recorded generation, for a run that is being resumed.
     sample_weight : array-like of shape (rows,), optional
-        How much each row's squared error counts when seeds are fitted.
+        How much each row's squared error counts when seeds and constants are fitted.
 
     Attributes
     ----------

@@ -153,9 +153,8 @@ class _Editor:
         self._X, self._y = X, y = guide.X, guide.y
         self._weights = np.broadcast_to(1.0 if weights is None else weights, len(y)).astype(float)
         self._guide = Guide(guide.atlas, X, y, weights=None if weights is None else self._weights)
-        counted = Guide(guide.atlas, X[self._weights > 0], y[self._weights > 0])
         functions = primitives.for_seeds()
-        self._functions, self._refiner = functions, refining.Refiner(counted, primitives)
+        self._functions, self._refiner = functions, refining.Refiner(self._guide, primitives)
         self._rules: dict[str, Any] = {
             "accept": lambda offered: primitives.agreeing(offered.trees, X, functions),
             "max_length": 50 if options.max_length is None else options.max_length,

@@ -57,7 +57,7 @@ class Guide:
             raise InputError(f"atlas must be an Atlas, a path or HOST:PORT, not {atlas!r:.60}")
         self.training_rows = None if X is None else as_rows(X)
         self._target = None if y is None else as_target(y, len(self.X))
-        self._weights = None if weights is None else as_weights(weights, len(self.X))
+        self.weights = None if weights is None else as_weights(weights, len(self.X))
         self._columns = as_columns(columns, names_of(X))
         self.run, self._generation = run, generation
         self.names = usable_names(names_of(X) if names is None else names)
@@ -166,13 +166,13 @@ class Guide:
         return offered.trees[kept]
 
     def _ask_for_seeds(self, count: int, **rules: Any) -> Seeds:
-        weights = self._weights
+        weights = self.weights
         return self.atlas.seed_population(self.X, self.y, count, sample_weight=weights, **rules)
 
     @np.errstate(all="ignore")
     def keep_their_fit(self, seeds: Seeds, outputs: Callable[[Trees], F64]) -> Bools:
         """Return which seeds have their reported R² when the engine computes their outputs."""
-        weights = np.ones(len(self.y)) if self._weights is None else self._weights.copy()
+        weights = np.ones(len(self.y)) if self.weights is None else self.weights.copy()
         weights[list(seeds.wild_rows)] = 0
         used = np.flatnonzero(weights)
         unit, weights = np.abs(self.y[used]).max(), weights[used] / weights.max()

@@ -1,6 +1,7 @@
 """Fitting the constants of an engine's individuals, within its own function set."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 
@@ -50,9 +51,10 @@ class Refiner:
     def _refined(self, trees: Trees, operators: list[str], steps: int) -> Trees:
         """Refining needs no atlas, so it is done in this process once the server has gone."""
         X, y = self._guide.X, self._guide.y
+        options: dict[str, Any] = {"operators": operators, "sample_weight": self._guide.weights}
         if not self._server_gone:
             try:
-                return self._guide.atlas.refine(trees, X, y, steps=steps, operators=operators).trees
+                return self._guide.atlas.refine(trees, X, y, steps=steps, **options).trees
             except (UnavailableError, DeadlineError) as error:
                 message = f"{error}. Constants are fitted in this process from now on."
                 warnings.warn(message, RuntimeWarning, stacklevel=4)
@@ -61,6 +63,5 @@ class Refiner:
 
         steps = CALLS["Refine"].request(x=X, y=y, steps=steps).steps  # checks it
         return refine(
-            trees, X, y, steps=steps, operators=operators, texts=False, dialect="infix",
-            variables=None,
-        ).trees  # fmt: skip
+            trees, X, y, steps=steps, texts=False, dialect="infix", variables=None, **options
+        ).trees
