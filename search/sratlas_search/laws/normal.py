@@ -137,11 +137,12 @@ class Normaliser:
         # Either each base goes where it is cheapest, or one term becomes a plain number.
         shifts = {base: min(costs, key=costs.__getitem__) for base, costs in options.items()}
         least = sum(options[base][shift] for base, shift in shifts.items())
-        for factors in inner:
+        for plain, factors in zip(terms, inner, strict=True):
             if factors.keys() <= options.keys():
                 other = {base: -factors[base].power if base in factors else 0.0 for base in options}
                 cost = sum(options[base][shift] for base, shift in other.items())
-                cost -= tuning.Costs.plain_number if whole else tuning.Costs.plain_number_in_root
+                usual = not whole and self._is_usual_in_root(plain, len(options))
+                cost -= tuning.Costs.plain_number_in_root if usual else tuning.Costs.plain_number
                 if cost < least:
                     shifts, least = other, cost
         moved = [Factor(base, shift) for base, shift in shifts.items() if shift]
@@ -181,6 +182,10 @@ class Normaliser:
         if not bracket.fitted:
             shifts.add(outside / bracket.power)
         return {shift: cost(shift) for shift in sorted(shifts, key=abs)}
+
+    def _is_usual_in_root(self, plain: Term, bases: int) -> bool:
+        """Say whether people would make this term a plain number, in a root over so many bases."""
+        return True
 
     def _is_positive(self, factor: Factor) -> bool:
         base = factor.base
@@ -227,6 +232,10 @@ class _Clearing(Normaliser):
                 for s, cost in shifts.items()
             }
         return shifts
+
+    def _is_usual_in_root(self, plain: Term, bases: int) -> bool:
+        """People write sqrt(1 - u/v) and sqrt(u - 1), but seldom sqrt(v/u - 1)."""
+        return plain.coefficient > 0 or bases == 1
 
 
 def is_bracket(base: int | Sum) -> TypeGuard[Sum]:

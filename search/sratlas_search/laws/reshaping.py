@@ -49,6 +49,20 @@ def shortenings(formula: Sum) -> Iterator[Sum]:
             yield outline.with_term(number, term._replace(factors=fewer))
 
 
+def scales_in_roots(formula: Sum) -> Iterator[Sum]:
+    """Yield a formula with a fitted coefficient moved into a root, where it may prove simple."""
+    outline = Outline(formula)
+    for number, node in enumerate(outline.sums[1:], 1):
+        holder, place = outline.holders[number]
+        coefficient, factors, fitted = outline.terms[holder]
+        if fitted and not node.function and abs(power := factors[place].power) == 0.5:
+            scale = abs(coefficient) ** (1 / power)
+            inside = (Term(t.coefficient * scale, t.factors, True) for t in node.terms)
+            root = factors[place]._replace(base=Sum(tuple(inside)))
+            moved = (*factors[:place], root, *factors[place + 1 :])
+            yield outline.with_term(holder, Term(math.copysign(1, coefficient), moved))
+
+
 def _regroupings(node: Sum, inner: int) -> Iterator[tuple[Term, ...]]:
     terms = node.terms
 

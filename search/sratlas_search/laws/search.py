@@ -20,7 +20,7 @@ from sratlas_search.laws.language import SNAPPED_COEFFICIENTS, SNAPPED_POWERS, L
 from sratlas_search.laws.normal import Normaliser
 from sratlas_search.laws.oddness import oddness
 from sratlas_search.laws.packing import pack, unpack
-from sratlas_search.laws.reshaping import reshapings, shortenings
+from sratlas_search.laws.reshaping import reshapings, scales_in_roots, shortenings
 from sratlas_search.laws.rows import Rows
 from sratlas_search.laws.snapping import RESULTS, fit_and_snap
 from sratlas_search.laws.starting import products, starts
@@ -165,10 +165,8 @@ class Search:
                 return
             parent = min(fresh, key=lambda law: law.length)
             reshaped.add(parent.signature)
-            self.fit(
-                [parent.formula, *_until_overflow(reshapings(parent.formula))],
-                best.error * _STAGE.near,
-            )
+            moves = chain(reshapings(parent.formula), scales_in_roots(parent.formula))
+            self.fit([parent.formula, *_until_overflow(moves)], best.error * _STAGE.near)
 
     def fit(self, formulas: Iterable[Sum], bar: float = math.inf, loosen: bool = True) -> None:
         """Fit formulas, and keep the results that are under an error and have few rivals."""

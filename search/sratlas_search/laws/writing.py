@@ -5,7 +5,7 @@ from collections.abc import Container
 from functools import reduce
 
 from sratlas_core.trees import CONSTANT, Node, Symbol, fold, operator, variable
-from sratlas_search.laws.formula import Factor, Sum, Term, raised
+from sratlas_search.laws.formula import WAVES, Factor, Sum, Term, raised
 from sratlas_search.laws.simple import POWERS, Simple, simple
 
 type Prefix = list[Node]
@@ -13,10 +13,11 @@ type Prefix = list[Node]
 _NAMED_POWERS = {0.5: "sqrt", 2.0: "square", 3.0: "cube"}
 
 
-def write(formula: Sum, operators: Container[str] = ("pow", "sub")) -> Prefix:
-    """Return a formula's nodes in prefix order. Powers and differences suit the `operators`."""
+def write(formula: Sum, operators: Container[str] = ("pow", "sub", "div")) -> Prefix:
+    """Return a formula's nodes in prefix order. Powers, `-` and `/` suit the `operators`."""
     written = _sum(formula)
     written = written if "pow" in operators else fold(written, _without_pow)
+    written = written if "div" in operators else fold(written, _without_div)
     return written if "sub" in operators else fold(written, _without_sub)
 
 
@@ -27,6 +28,13 @@ def _without_sub(symbol: Symbol, value: float, children: list[Prefix]) -> Prefix
         at = next(at for at, (s, _) in enumerate(right) if s.name not in ("mul", "div"))
         if right[at][0] == CONSTANT:
             return _apply("add", left, [*right[:at], *_number(-right[at][1]), *right[at + 1 :]])
+    return [(symbol, value), *(node for child in children for node in child)]
+
+
+def _without_div(symbol: Symbol, value: float, children: list[Prefix]) -> Prefix:
+    """Multiply by a number's reciprocal, in place of dividing by the number."""
+    if symbol.name == "div" and children[1][0][0] == CONSTANT:
+        return _apply("mul", _number(1 / children[1][0][1]), children[0])
     return [(symbol, value), *(node for child in children for node in child)]
 
 
@@ -51,11 +59,12 @@ def _sum(formula: Sum, inner: bool = False) -> Prefix:
     # Positive terms come first, which spares a minus sign. People write 1/(1 + u) and log(1 + u).
     one_first = inner and formula.function in ("", "log")
     terms.sort(key=lambda term: (term.coefficient < 0, one_first and term != Term(1.0)))
-    first = terms[0]
-    written = _term(first)
+    first, angle = terms[0], formula.function in WAVES
+    written = _term(first, angle)
     for term in terms[1:]:
         name = "sub" if term.coefficient < 0 else "add"
-        written = _apply(name, written, _term(term._replace(coefficient=abs(term.coefficient))))
+        unsigned = term._replace(coefficient=abs(term.coefficient))
+        written = _apply(name, written, _term(unsigned, angle))
     if formula.function == "exp" and len(terms) == 1 and (power := _variable_power(first)):
         return power
     return _apply(formula.function, written) if formula.function else written
@@ -99,7 +108,7 @@ def _negated(base: Sum) -> Sum | None:
     return None
 
 
-def _term(term: Term) -> Prefix:
+def _term(term: Term, angle: bool = False) -> Prefix:
     number = None if term.fitted else simple(term.coefficient)
     roots = [f for f in term.factors if abs(f.power) == 0.5 and not f.fitted]
     if len(roots) + bool(number and number.root) < 2:
@@ -114,7 +123,7 @@ def _term(term: Term) -> Prefix:
         else:
             below.append(_apply("sqrt", _fraction(inside[1], [])))
     if number:
-        above, below = _with_number(number, above, below)
+        above, below = _with_number(number, above, below, angle)
     else:
         above.insert(0, _number(abs(term.coefficient)))
     if term.coefficient < 0:
@@ -142,16 +151,18 @@ def _sides(factors: list[Factor]) -> tuple[list[Prefix], list[Prefix]]:
 
 
 def _with_number(
-    number: Simple, above: list[Prefix], below: list[Prefix]
+    number: Simple, above: list[Prefix], below: list[Prefix], angle: bool = False
 ) -> tuple[list[Prefix], list[Prefix]]:
-    """Put a simple number in front of a fraction's two sides."""
+    """Put a simple number in front of a fraction's two sides. Half an `angle` is written x/2."""
     if number.root:
         over, under = _with_number(number._replace(root=False), [], [])
         if over:
             return [_apply("sqrt", _fraction(over, under)), *above], below
         return above, [_apply("sqrt", _fraction(under, [])), *below]
     top, bottom = number.ratio.as_integer_ratio()
-    decimal = 10**6 % bottom == 0 and (top > 1 or bottom % 5 == 0 or not below)
+    decimal = 10**6 % bottom == 0 and (
+        top > 1 or bottom % 5 == 0 or not (below or (angle and above))
+    )
     if decimal and not number.pis:
         top, bottom = number.value, 1  # type: ignore[assignment]
     sides = [[_number(whole)] if whole != 1 else [] for whole in (top, bottom)]

@@ -10,6 +10,7 @@ from sratlas_search.laws.formula import values_of
 from sratlas_search.laws.language import Language
 from sratlas_search.laws.normal import Normaliser
 from sratlas_search.laws.reading import read
+from sratlas_search.laws.reshaping import scales_in_roots
 from sratlas_search.laws.units import Groups, with_units
 from sratlas_search.laws.writing import write
 
@@ -62,6 +63,10 @@ def test_reading_normalising_and_writing_keep_a_trees_values():
         ("x1*(x0*x1)", "x0*x1**2"),
         ("2/sqrt(4 - 4*x0)", "1/sqrt(1.0 - x0)"),
         ("x1/sqrt(x1**2 - x0**2)", "1/sqrt(1.0 - x0**2/x1**2)"),
+        ("x1/sqrt(x1**2/x0**2 - 1)", "x0/sqrt(1.0 - x0**2/x1**2)"),
+        ("x1*sqrt(x1**2 - 0.25)", "x1*sqrt(x1**2 - 0.25)"),
+        ("0.5*x0*cos(0.5*x1 + 0.25*x2)", "0.5*x0*cos(x1/2.0 + x2/4.0)"),
+        ("sin(0.2*x1 + 0.5)", "sin(0.2*x1 + 0.5)"),
         ("exp(x0)*exp(x1)/exp(x0)", "exp(x1)"),
         ("sqrt(x0)*sqrt(x1)", "sqrt(x0*x1)"),
         ("exp(x2*log(x1))", "x1**x2"),
@@ -93,6 +98,19 @@ def test_two_spellings_of_a_formula_have_one_signature():
 def test_a_formula_is_written_with_the_callers_operators(operators, wanted):
     formula = normal(formula_of("x0**3 - 2*cos(x2)"))
     assert text_of(Language(frozenset(operators.split())).written(formula)) == wanted
+
+
+def test_without_division_a_fraction_is_a_factor():
+    formula = normal(formula_of("sin(x0/2) + x1/4"))
+    written = Language(frozenset({"add", "mul", "sin"})).written(formula)
+    assert text_of(written) == "0.25*x1 + sin(0.5*x0)"
+
+
+def test_a_fitted_scale_moves_into_a_root_with_the_same_values():
+    formula = normal(formula_of("x2 - 1.7321*x0/sqrt(x1 + 3*x0**2)"))
+    [moved] = scales_in_roots(formula)
+    assert {term.coefficient for term in moved.terms} == {1, -1}
+    np.testing.assert_allclose(values_of(moved, X.T), values_of(formula, X.T))
 
 
 def test_a_formula_past_a_limit_is_not_written():
