@@ -31,7 +31,7 @@ export function treeOf(point) {
 
 /** Does something for each item, and lets the browser draw and answer keys in between. */
 export async function gently(items, work) {
-  for (let at = 0; at < items.length; ) {
+  for (let at = 0; at < items.length;) {
     await new Promise((resolve) => setTimeout(resolve));
     for (const end = performance.now() + 24; at < items.length && performance.now() < end; at++) {
       work(items[at], at);
