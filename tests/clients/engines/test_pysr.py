@@ -51,7 +51,8 @@ def test_guesses_keep_their_fit_in_float32(embedded):
             single = [eval(guess, columns).astype(float) for guess in guesses]
         return np.array(single), sratlas.evaluate(sratlas.parse(guesses, "pysr"), X)
 
-    np.testing.assert_allclose(*fits(32), atol=1e-3 * y.std())
+    single, double = ([r2_score(y, row) for row in outputs] for outputs in fits(32))
+    assert single == pytest.approx(double, abs=1e-4)
     single, double = fits(64)
     assert r2_score(y, double[0]) > 0.9999
     assert not np.isfinite(single).all()
