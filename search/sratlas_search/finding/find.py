@@ -2,7 +2,7 @@
 
 The search for laws runs first. If it explains the target with a short formula, that is the answer.
 Otherwise the evolutionary search of `seeding` goes on from its formulas, and the one that should do
-best on new rows is chosen.
+best on new rows is chosen. A target that scatters by large factors is also searched as a logarithm.
 """
 
 import math
@@ -18,6 +18,7 @@ from sratlas_core.rewrite import expressible
 from sratlas_core.trees import Trees
 from sratlas_search.finding.findings import Findings, Found, Knowledge, Progress
 from sratlas_search.finding.fronts import as_found, front_around, normalised
+from sratlas_search.finding.logarithm import reconsidered
 from sratlas_search.laws import scatter, tuning
 from sratlas_search.laws.language import OPERATORS, Language
 from sratlas_search.laws.pool import Pool
@@ -44,7 +45,16 @@ def find_formulas(
     progress: Progress | None = None,
 ) -> Findings:
     """Find formulas for y. All numbers must be finite, and the weights must not be negative."""
-    return _Finder(X, y, weights, knowledge, effort, random_state, progress).run()
+    finder = _Finder(X, y, weights, knowledge, effort, random_state, progress)
+    findings = finder.run()
+
+    def search(target: F64, counted: F64) -> Findings:
+        """Search without the caller's knowledge, which is about y and is applied to the results."""
+        waiting = progress and (lambda *_: progress(finder.share, lambda: findings))
+        known = Knowledge(max_length=knowledge.max_length)
+        return _Finder(X, target, counted, known, effort, random_state, waiting).run()
+
+    return reconsidered(findings, X, y, finder.stages, finder.sample, search)
 
 
 class _Finder:
@@ -84,11 +94,12 @@ class _Finder:
         relative = scatter.span(stages.pool.y) > _STAGE.relative_span
         softness = stages.search.softness if relative else math.inf
         outcome = partial(self._from_finalists, laws, chosen, softness)
+        begun = self.share
 
         def report(share: float, so_far: Callable[[], Finalists]) -> bool:
-            share = self.share + (1 - self.share) * share
+            self.share = begun + (1 - begun) * share
             stages.stopped = bool(
-                self.progress and not self.progress(share, lambda: outcome(so_far()))
+                self.progress and not self.progress(self.share, lambda: outcome(so_far()))
             )
             return not stages.stopped
 
@@ -162,8 +173,9 @@ class _Finder:
         self, laws: list[Found], law: int, softness: float, finalists: Finalists
     ) -> Findings:
         """Choose by the expected error on new rows, with a small head start for the best law."""
+        lengths = 0.5 * len(self.sample.y) * finalists.losses
         own = [
-            normalised(finalists.trees[k], self.stages, self.sample, finalists.losses[k])
+            normalised(finalists.trees[k], self.stages, self.sample, lengths[k])
             for k in range(finalists.own)
         ]
         losses = finalists.losses.copy()

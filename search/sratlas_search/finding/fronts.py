@@ -48,9 +48,12 @@ def as_found(law: Law, best: Law, language: Language, sample: Sample) -> Found:
     )
 
 
-def normalised(tree: Trees, stages: Stages, sample: Sample, loss: float) -> Found | None:
-    """Write a model in normal form if it has one, or return None if it is not allowed."""
-    language, length = stages.language, 0.5 * len(sample.y) * loss
+def normalised(tree: Trees, stages: Stages, sample: Sample, length: float) -> Found | None:
+    """Write a model in normal form if it has one, or return None if it is not allowed.
+
+    `length` is its description length.
+    """
+    language = stages.language
     [formula] = sample.formulas(tree)
     formula = formula and stages.search.normal(formula, cleared=True)
     if formula and formula.terms and language.dimensions is not None:

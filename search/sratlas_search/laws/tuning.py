@@ -285,6 +285,24 @@ class Scatter:
     """Errors are taken to be absolute unless that is this many nats less likely."""
 
 
+class Logarithm:
+    """When the logarithm of a target is searched too."""
+
+    least_miss = 0.2
+    """It is if the median row is missed by more than this in the logarithm. Smaller factors are
+    nearly as even as differences."""
+    least_rows = 20
+    """Fewer rows cannot tell one kind of scatter from another."""
+    least_share = 0.98
+    """This share of the targets must have one sign. The rest may be zeros, or codes like -999."""
+    head_start = 1.0
+    """If both searches find one formula, this lets the second win, which keeps the long tail."""
+    per_node = 2.0
+    """When the two answers are compared, each node costs this many nats, as a column does."""
+    softness = 0.1
+    """Errors are then relative down to this share of the smallest prediction, so on every row."""
+
+
 class Stages:
     """How rows and effort are shared out. Seconds are those of `Search.work` at effort 1."""
 

@@ -71,6 +71,28 @@ def test_errors_are_relative_where_the_target_spans_many_decades():
     assert not len(findings.wild)
 
 
+@pytest.mark.parametrize(
+    ("sign", "knowledge"),
+    [(1, {}), (-1, {"operators": frozenset({"add", "mul", "div", "neg"})})],
+)
+def test_a_power_law_is_found_under_log_normal_scatter(sign, knowledge):
+    rows, new = 10 ** np.random.default_rng(2).uniform(0, 3, (2, 200, 2))
+    law = f"{3 * sign}*x0*x1**2"
+    y = values(law, rows) * np.exp(1.5 * NOISE)
+    y[[5, 9]] = -999 * sign, 0
+    findings = find(y, rows, effort=0.05, **knowledge)
+    ratios, mean = evaluate(tree(findings), new)[0] / values(law, new), np.exp(1.5 * NOISE).mean()
+    assert ratios == pytest.approx(mean, rel=0.05)
+    assert findings.wild.tolist() == [5]
+    sizes = np.abs(values(law, rows))
+    assert np.delete(findings.weights * sizes**2, 5) == pytest.approx(
+        findings.weights[0] * sizes[0] ** 2, rel=0.02
+    )
+    if knowledge:
+        used = {s.name for found in findings.front for s, _ in found.tree.prefix(0) if s.arity}
+        assert used <= knowledge["operators"]
+
+
 @pytest.mark.parametrize("noise", [0, 0.02])
 def test_wild_rows_are_named_and_do_not_change_the_law(noise):
     y = values("x0*exp(-0.5*x1)") + noise * NOISE
