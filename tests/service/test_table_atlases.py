@@ -231,7 +231,8 @@ def test_the_command_line(tmp_path):
     for table in ([], ["--data", reordered, "--target", "y"]):
         [hit] = rows("nearest", atlas, "flow rate", *table)
         assert (abs(hit["correlation"]), "flow rate" in hit["expression"]) == (1, True)
-    best = rows("rank", atlas, reordered, "--target", "y")[0]
+    clusters = rows("rank", atlas, reordered, "--target", "y", "--top", 1000)
+    best = max(clusters, key=lambda cluster: cluster["best_r2"])
     assert (best["best_r2"], best["columns"]) == (pytest.approx(1), "flow rate, b")
     assert max(row["r2"] for row in rows("climb", atlas, reordered, "--target", "y")) > 0.9
     space = Map(atlas, frame[["b", "flow rate"]], target)

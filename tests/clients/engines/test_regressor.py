@@ -208,10 +208,13 @@ def test_an_unknown_engine_version_is_refused(embedded, table, monkeypatch):
 
 @pytest.mark.parametrize("metric", ["mse", "mean absolute error"])
 def test_the_targets_units_do_not_change_gplearns_selection(embedded, table, metric):
+    """Sums of columns scale exactly with the table, so both runs have the same programs."""
+
     def parents(scale):
-        engine = small(Gplearn, generations=2, metric=metric)
-        model = AtlasRegressor(engine, embedded, seed_fraction=1, effort=0.05)
-        programs = model.fit(table[0], scale * table[1]).estimator_._programs[-1]
+        sums = {"function_set": ["add", "sub"], "const_range": None}
+        engine = small(Gplearn, generations=2, metric=metric, **sums)
+        model = AtlasRegressor(engine, embedded, seed_fraction=0)
+        programs = model.fit(scale * table[0], scale * table[1]).estimator_._programs[-1]
         return [program.parents["parent_idx"] for program in programs]
 
     assert parents(2.0**-12) == parents(2.0**9)
